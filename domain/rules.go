@@ -1,0 +1,40 @@
+package domain
+
+import "time"
+
+// Rules is the owner's description of what may be done in the root. NewPolicy turns it into a Policy.
+type Rules struct {
+	ReadOnly          bool
+	AllowDelete       bool
+	AllowDirectoryOps bool
+	AllowBinary       bool
+	AllowHidden       bool
+	AllowCommands     bool
+	AllowPython       bool
+
+	Quota       Quota
+	MaxFileSize int64 // 0 is no limit
+
+	AllowedExtensions []Extension
+	BlockedExtensions []Extension
+	BlockDangerous    bool
+
+	ReadDirs  []RelativePath // empty is the whole root
+	WriteDirs []RelativePath // empty is all that may be read
+	Strict    bool           // false turns a miss on the two lists into a warning
+
+	Secrets     []string // gitignore-style patterns on top of the built-in ones
+	Protected   []string // likewise
+	Rebuildable []string // names of directories that checkpoints leave out
+
+	ConfigFiles []RelativePath // loaded settings that lie in the root: protected, whatever the patterns say
+	Private     []RelativePath // the sandbox's own state that lies in the root: secret, whatever the patterns say
+}
+
+// Limits bounds what one call may take.
+type Limits struct {
+	MaxOutput     int           // bytes of text in one result
+	Timeout       time.Duration // of a foreground command that names none
+	MaxTimeout    time.Duration // the most that a foreground command may ask for
+	RunsPerMinute int           // commands and Python runs together; 0 is no limit
+}
