@@ -1,0 +1,3 @@
+// Package porttest holds one conformance suite for each port. An adapter that passes its port's
+// suite can stand in for any other, which is what lets the core be tested on fakes.
+package porttest
