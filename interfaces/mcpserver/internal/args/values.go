@@ -1,0 +1,85 @@
+package args
+
+import (
+	"slices"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
+)
+
+// Values are the decoded arguments of one call. An absent argument reads as its type's zero.
+type Values []value
+
+type value struct {
+	name    string
+	decoded any
+}
+
+func get[T any](vs Values, name string) T {
+	for _, v := range vs {
+		if v.name == name {
+			return v.decoded.(T)
+		}
+	}
+	return *new(T)
+}
+
+// Has reports whether the argument was given.
+func (vs Values) Has(name string) bool {
+	return slices.ContainsFunc(vs, func(v value) bool { return v.name == name })
+}
+
+// String returns a String or Content.
+func (vs Values) String(name string) string { return get[string](vs, name) }
+
+// Bool returns a Boolean.
+func (vs Values) Bool(name string) bool { return get[bool](vs, name) }
+
+// Int64 returns a Count or Position.
+func (vs Values) Int64(name string) int64 { return get[int64](vs, name) }
+
+// Int is Int64 for what counts things in memory.
+func (vs Values) Int(name string) int { return int(vs.Int64(name)) }
+
+// Duration returns Seconds.
+func (vs Values) Duration(name string) time.Duration {
+	const century = 100 * 365 * 24 * 3600 // as good as for ever, and cannot overflow
+	return time.Duration(min(get[float64](vs, name), century) * float64(time.Second))
+}
+
+// Strings returns Strings.
+func (vs Values) Strings(name string) []string { return get[[]string](vs, name) }
+
+// Records returns Records.
+func (vs Values) Records(name string) []Values { return get[[]Values](vs, name) }
+
+// JSON returns a List, Lists or Object.
+func (vs Values) JSON(name string) rawjson.Value {
+	return rawjson.Value(get[json.RawMessage](vs, name))
+}
+
+// With returns a copy in which the argument has this value.
+func With[T string | int64 | []string](vs Values, name string, decoded T) Values {
+	return append(vs.Without(name), value{name, decoded})
+}
+
+// Without returns a copy that lacks these arguments.
+func (vs Values) Without(names ...string) Values {
+	return slices.DeleteFunc(slices.Clone(vs), func(v value) bool { return slices.Contains(names, v.name) })
+}
+
+// MarshalJSON writes arguments that decode to these values.
+func (vs Values) MarshalJSON() (object []byte, err error) {
+	object = append(object, '{')
+	for i, v := range vs {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		if object, err = json.Append(append(json.AppendEscape(object, v.name, 0), ':'), v.decoded, 0); err != nil {
+			return nil, err
+		}
+	}
+	return append(object, '}'), nil
+}
