@@ -1,0 +1,93 @@
+package port
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Python runs restricted Python in processes that are cut off from the root, the network and each
+// other. It is safe for concurrent use, and starts nothing before the first call of Start.
+type Python interface {
+	// Available fails with Unavailable, saying what to do, if there is no interpreter. It starts no process.
+	Available() error
+
+	// Start returns a process that has run nobody's code yet. ctx bounds only the start.
+	// It fails with Unavailable.
+	Start(ctx context.Context) (PythonProcess, error)
+}
+
+// PythonProcess is one interpreter with one namespace. It takes one request at a time.
+type PythonProcess interface {
+	// Run carries out a request. The result's Stdout and Warnings are valid even with an error.
+	//
+	// These errors leave the process usable: InvalidArgument for an exception or a value that JSON cannot
+	// hold, and Forbidden for a refused import, each with a *PythonError as its cause. After any
+	// other the process has been ended: ctx's own error, or Unavailable for a crash or a limit.
+	Run(ctx context.Context, request PythonRequest) (PythonResult, error)
+
+	// Close ends the process. It may be called more than once.
+	Close()
+}
+
+// PythonRequest loads a program, calls one of its functions, or does both in that order.
+type PythonRequest struct {
+	Program   *PythonProgram // only in a process's first request
+	Call      *PythonCall    // nil asks for the program's final expression and variables instead
+	MaxStdout int            // bytes of printed text to keep, from its head and tail
+}
+
+// PythonProgram is source code and what it may import.
+type PythonProgram struct {
+	Name    string // shown in tracebacks
+	Source  []byte
+	Encoded bool     // Source is a file's bytes, whose BOM or coding line applies; otherwise it is UTF-8
+	Imports []string // modules, each with its submodules
+	Strict  bool     // false turns a refused import into a warning
+}
+
+// PythonCall names a function and its arguments, as JSON so that no digit or key order is lost.
+type PythonCall struct {
+	Function string
+	Args     json.RawMessage // an array, or empty
+	Kwargs   json.RawMessage // an object, or empty; with Batch, it goes to every call
+	Batch    json.RawMessage // an array of argument arrays, in place of Args
+}
+
+// PythonResult is what a request gave.
+type PythonResult struct {
+	Value     json.RawMessage // the function's or the final expression's; empty for a batch
+	Variables json.RawMessage // an object of those that JSON can hold; empty after a call
+	Rows      []PythonRow     // one for each row of a batch
+	Stdout    string          // stdout and stderr, in order, as valid UTF-8
+	Omitted   int64           // bytes left out of the middle of Stdout, where a line says so
+	Warnings  []string
+}
+
+// PythonRow is the outcome of one row of a batch: a value or else an error.
+type PythonRow struct {
+	Value json.RawMessage
+	Error string // as in "ValueError: no year (line 4)"
+}
+
+// PythonRules is the owner's description of what Python code may do.
+type PythonRules struct {
+	AllowedImports []string
+	Strict         bool          // false turns a miss on the import list into a warning
+	Timeout        time.Duration // of a run that names none
+	MaxTimeout     time.Duration // the most that a run may ask for
+	Resolvers      bool          // code may come from a file in the root
+	LogExecutions  bool          // the audit log gets excerpts of each run's input and output
+}
+
+// DefaultImports returns the modules that are allowed when the settings name none.
+func DefaultImports() []string { return []string{"re", "json", "typing", "dataclasses", "datetime"} }
+
+// PythonError is an exception that the user's code did not catch.
+type PythonError struct {
+	Type      string // as in ValueError
+	Message   string
+	Traceback string // only the user's lines, ending with the type and message
+}
+
+func (e *PythonError) Error() string { return e.Type + ": " + e.Message }
