@@ -1,0 +1,140 @@
+package config
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/hosts"
+	"github.com/mcpsandbox/mcp-sandbox/domain/ignore"
+)
+
+const maxListItems = 10_000
+
+// splitList reads items between commas or line breaks. As in CSV, quotes let an item hold a comma.
+func splitList(text string) ([]string, error) {
+	lines := [][]string{strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '\n' })}
+	if strings.Contains(text, `"`) {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.TrimLeadingSpace, reader.FieldsPerRecord = true, -1
+		var err error
+		if lines, err = reader.ReadAll(); err != nil {
+			return nil, errors.New("a quote in it is misplaced")
+		}
+	}
+	var items []string
+	for _, item := range slices.Concat(lines...) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	if len(items) > maxListItems {
+		return nil, fmt.Errorf("it has more than %d items", maxListItems)
+	}
+	return items, nil
+}
+
+// joinList is the inverse of splitList.
+func joinList(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		if strings.ContainsAny(item, ",\"\n") {
+			item = `"` + strings.ReplaceAll(item, `"`, `""`) + `"`
+		}
+		quoted[i] = item
+	}
+	return strings.Join(quoted, ",")
+}
+
+// list is the syntax of a list whose items all pass check.
+func list(of string, check func(item string) error) syntax[[]string] {
+	return syntax[[]string]{
+		form:   form{kind: "list", accepts: "a list of " + of, whenEmpty: "none"},
+		format: joinList,
+		read: func(v value) ([]string, error) {
+			items, err := splitList(v.text)
+			for _, item := range items {
+				if check(item) != nil || strings.ContainsFunc(item, unicode.IsControl) {
+					return nil, fmt.Errorf("the item %s is not valid", quote(item))
+				}
+			}
+			return items, err
+		},
+	}
+}
+
+func anything(string) error { return nil }
+
+func unless(bad bool) error {
+	if bad {
+		return errMalformed
+	}
+	return nil
+}
+
+func extensions() syntax[[]string] {
+	return list("extensions such as txt, .tar.gz or none", func(item string) error {
+		_, err := domain.NewExtension(item)
+		return err
+	})
+}
+
+// directories are checked against the root only once it is known, since they may be absolute.
+func directories() syntax[[]string] {
+	s := list(`directories in the root, with no ".."`, func(item string) error {
+		if filepath.IsAbs(item) {
+			return nil
+		}
+		_, err := domain.NewRelativePath(item)
+		return err
+	})
+	s.whenEmpty = "the whole root"
+	return s
+}
+
+func patterns() syntax[[]string] { return list("gitignore-style patterns such as *.pem", ignore.Check) }
+
+func names(of string) syntax[[]string] {
+	return list(of, func(item string) error {
+		return unless(strings.ContainsAny(item, `/\*`) || item == "." || item == "..")
+	})
+}
+
+func hostPatterns() syntax[[]string] {
+	return list("hosts such as example.com, *.example.com or host:8080", func(item string) error {
+		_, err := hosts.Parse([]string{item})
+		return err
+	})
+}
+
+func notInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+func variableNames() syntax[[]string] {
+	return list("variable names such as NODE_ENV", func(item string) error { return unless(strings.ContainsFunc(item, notInName)) })
+}
+
+func moduleNames() syntax[[]string] {
+	return list("module names such as csv or urllib.parse", func(item string) error {
+		return unless(slices.ContainsFunc(strings.Split(item, "."), func(name string) bool {
+			return name == "" || strings.ContainsFunc(name, notInName)
+		}))
+	})
+}
+
+func hostPaths() syntax[[]string] {
+	s := list("paths", anything)
+	split := s.read
+	s.read = func(v value) ([]string, error) {
+		items, err := split(v)
+		for i := 0; i < len(items) && err == nil; i++ {
+			items[i], err = absolute(items[i], v.base)
+		}
+		return items, err
+	}
+	return s
+}
