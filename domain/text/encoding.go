@@ -139,6 +139,14 @@ func (e Encoding) NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, e.set().codec.NewDecoder())
 }
 
+// newWriter decodes what is written to it, unless it is UTF-8, and passes it to w.
+func (e Encoding) newWriter(w io.Writer) io.Writer {
+	if e.IsUTF8() {
+		return w
+	}
+	return transform.NewWriter(w, e.charset.codec.NewDecoder())
+}
+
 // Decode returns raw, which holds no mark, as valid UTF-8. U+FFFD stands for what has no meaning.
 func (e Encoding) Decode(raw []byte) []byte {
 	if e.IsUTF8() && utf8.Valid(raw) {
@@ -172,12 +180,11 @@ func (e Encoding) Encode(s string) (string, error) {
 }
 
 // rawLength returns how many bytes at the start of raw decode to at most length bytes of UTF-8.
-// Unless raw is final, a character that its end cuts short is left out.
-func rawLength(decoder transform.Transformer, raw []byte, length int, final bool) int {
+func rawLength(decoder transform.Transformer, raw []byte, length int) int {
 	scratch := make([]byte, min(length, 32<<10))
 	taken := 0
 	for {
-		made, used, _ := decoder.Transform(scratch[:min(length, len(scratch))], raw[taken:], final)
+		made, used, _ := decoder.Transform(scratch[:min(length, len(scratch))], raw[taken:], true)
 		taken, length = taken+used, length-made
 		if used == 0 || length == 0 {
 			return taken
