@@ -1,0 +1,41 @@
+// Package application holds the use cases, grouped in files by what a user does. They reach the root
+// only through the guard, and know nothing of MCP.
+package application
+
+import (
+	"context"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// App is every use case on one root. It is safe for concurrent use.
+type App struct {
+	Files *Files
+
+	guard *guard.Guard
+}
+
+// Files is the use cases of the file door.
+type Files struct {
+	guard *guard.Guard
+}
+
+// New returns the use cases that work through g.
+func New(g *guard.Guard) *App {
+	return &App{Files: &Files{guard: g}, guard: g}
+}
+
+// Locate parses a path as a caller wrote it for the named operation, making an absolute path inside the root relative.
+func (a *App) Locate(ctx context.Context, operation, raw string) (domain.RelativePath, error) {
+	return a.guard.Locate(ctx, operation, raw)
+}
+
+// Root returns the root's canonical host path.
+func (a *App) Root() string { return a.guard.Root() }
+
+// Rules returns the rules in force.
+func (a *App) Rules() domain.Rules { return a.guard.Policy().Rules() }
+
+// Limits returns the limits in force.
+func (a *App) Limits() domain.Limits { return a.guard.Limits() }
