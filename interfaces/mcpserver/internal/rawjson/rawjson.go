@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strconv"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
@@ -103,7 +101,7 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		}
 		for key, rest := next(v[1:]); key != nil; key, rest = next(rest) {
 			var value Value
-			if value, rest = next(rest); !yield(key.unescape(), value) {
+			if value, rest = next(rest); !yield(key.Name(), value) {
 				return
 			}
 		}
@@ -118,61 +116,4 @@ func (v Value) Get(name string) Value {
 		}
 	}
 	return nil
-}
-
-// Name returns the text of a string that is only compared or shown, and "" for any other kind.
-func (v Value) Name() string {
-	if v.Kind() != String {
-		return ""
-	}
-	return v.unescape()
-}
-
-// Text returns exactly the text of a string, and the source of any other kind.
-// It fails with ErrNotUTF8 or ErrSurrogate where there is no such text.
-func (v Value) Text() (string, error) {
-	switch {
-	case !utf8.Valid(v):
-		return "", ErrNotUTF8
-	case v.Kind() != String:
-		return string(v), nil
-	case hasLoneSurrogate(v):
-		return "", ErrSurrogate
-	}
-	return v.unescape(), nil
-}
-
-func (v Value) unescape() string {
-	if bytes.IndexByte(v, '\\') < 0 {
-		return string(v[1 : len(v)-1])
-	}
-	var text string
-	_, _ = json.Parse(v, &text, 0) // v is a valid string
-	return text
-}
-
-func hasLoneSurrogate(quoted []byte) bool {
-	for {
-		at := bytes.IndexByte(quoted, '\\')
-		if at < 0 {
-			return false
-		}
-		first, width := escapedUnit(quoted[at:]), len(`\n`)
-		if utf16.IsSurrogate(first) {
-			if utf16.DecodeRune(first, escapedUnit(quoted[at+len(`\u0000`):])) == utf8.RuneError {
-				return true
-			}
-			width = 2 * len(`\u0000`)
-		}
-		quoted = quoted[at+width:]
-	}
-}
-
-// escapedUnit returns the code unit of a leading \uXXXX, else 0.
-func escapedUnit(text []byte) rune {
-	if !bytes.HasPrefix(text, []byte(`\u`)) {
-		return 0
-	}
-	unit, _ := strconv.ParseUint(string(text[2:6]), 16, 16)
-	return rune(unit)
 }

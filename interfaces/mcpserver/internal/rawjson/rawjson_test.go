@@ -1,0 +1,88 @@
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTextIsExactOrAnError(t *testing.T) {
+	for source, want := range map[string]string{
+		`"a\nb"`: "a\nb", `"\ud83d\ude00"`: "😀", `"\\ud800"`: `\ud800`, `"\ufffd"`: "\ufffd", `"\u0000"`: "\x00", `{"b":1.50, "a":2}`: `{"b":1.50, "a":2}`,
+	} {
+		text, err := Value(source).Text()
+		require.NoError(t, err, source)
+		assert.Equal(t, want, text)
+	}
+	for source, want := range map[string]error{
+		`"\ud83d"`: ErrSurrogate, `"\ude00\ud83d"`: ErrSurrogate, `"\uD83Dx"`: ErrSurrogate, `"\ud83d\n"`: ErrSurrogate, `"\\\udc00"`: ErrSurrogate,
+		"\"caf\xe9\"": ErrNotUTF8, "[\"\xed\xa0\x80\"]": ErrNotUTF8, string(Quote("caf\xe9")): ErrNotUTF8,
+	} {
+		_, err := Value(source).Text()
+		assert.ErrorIs(t, err, want, source)
+	}
+}
+
+func TestNestingIsBounded(t *testing.T) {
+	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
+	_, err := Parse(nested(MaxDepth))
+	require.NoError(t, err)
+	_, err = Parse(nested(MaxDepth + 1))
+	require.ErrorIs(t, err, ErrTooDeep)
+	_, err = Parse(bytes.Repeat([]byte(`{"a":`), 1<<20))
+	require.ErrorIs(t, err, ErrTooDeep)
+	_, err = Parse([]byte(`["\"` + strings.Repeat("[", 2*MaxDepth) + `"]`))
+	require.NoError(t, err, "brackets in a string are not nesting")
+}
+
+// rebuild decodes a value through this package alone.
+func rebuild(v Value) any {
+	switch v.Kind() {
+	case Array:
+		array := []any{}
+		for element := range v.Elements() {
+			array = append(array, rebuild(element))
+		}
+		return array
+	case Object:
+		object := map[string]any{}
+		for key, value := range v.Members() {
+			object[key] = rebuild(value)
+		}
+		return object
+	case String:
+		return v.Name()
+	case Number:
+		return json.Number(v)
+	case Boolean:
+		return string(v) == "true"
+	}
+	return nil
+}
+
+func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
+	for _, seed := range []string{
+		``, ` 1 `, `{bad`, `[1,]`, `"\`, `{}x`, `{"a" : [1, -2.5e3 ,{"b\"":"\\"}],"\u0063":null,"":true}`, `[[],{},"]"]`, `"\ud800\u"`, `["\ud83d\ude00"]`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		value, err := Parse(data)
+		if len(data) > MaxDepth && err != nil {
+			return
+		}
+		require.Equal(t, json.Valid(data), err == nil)
+		if _, broken := value.Text(); err != nil || broken != nil {
+			return
+		}
+		var want any
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		require.NoError(t, decoder.Decode(&want))
+		require.Equal(t, want, rebuild(value))
+	})
+}
