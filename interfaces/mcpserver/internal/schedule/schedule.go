@@ -11,7 +11,7 @@ import (
 )
 
 // Effects is a set of things that calls do. The meaning of each bit is the caller's.
-type Effects uint8
+type Effects uint64
 
 // Claim is what a call asks of the schedule. The zero Claim waits for nothing.
 type Claim struct {

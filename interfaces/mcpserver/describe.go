@@ -1,0 +1,100 @@
+package mcpserver
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// instructions gives a client the gist of describe_sandbox, from the settings alone.
+func instructions(app *application.App) string {
+	lines := []string{
+		"These tools work in one directory, the root: " + oneLine(app.Root()) + ". Give paths relative to it; nothing outside it can be reached.",
+		"A result's first block is its content. A second block is a notice, such as how to continue a cut result.",
+	}
+	if mayWrite(app) {
+		lines = append(lines, "Change part of a file with edit_file. Each call that changes files is one numbered change, which undo takes back.")
+	}
+	lines = append(lines, restrictions(app.Rules())...)
+	return strings.Join(append(lines, "describe_sandbox gives all the rules and limits."), "\n")
+}
+
+var describeSandbox = tool{
+	name: "describe_sandbox", title: "Describe the sandbox", claim: touchesNoFile,
+	description: "Get the root, the rules, the limits and how commands are isolated. Use to learn what is allowed, or why a call was refused.",
+	run: func(c *call) error {
+		rules := c.app.Rules()
+		lines := append([]string{"Root: " + oneLine(c.app.Root())}, restrictions(rules)...)
+		lines = append(lines,
+			"Secret, so never read or written: .env files, private SSH keys, .ssh, .aws and the like"+andPatterns(rules.Secrets),
+			"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
+			"A result holds at most "+domain.FormatSize(int64(c.app.Limits().MaxOutput))+" of text.")
+		c.result.Text = strings.Join(lines, "\n")
+		return nil
+	},
+}
+
+// restrictions words the rules that the owner chose, a sentence each.
+func restrictions(rules domain.Rules) []string {
+	var sentences []string
+	when := func(applies bool, sentence string) {
+		if applies {
+			sentences = append(sentences, sentence)
+		}
+	}
+	writable := !rules.ReadOnly
+	when(rules.ReadOnly, "The root is read-only.")
+	when(len(rules.ReadDirs) > 0, "Readable directories: "+list(readableDirectories(rules))+".")
+	when(writable && len(rules.WriteDirs) > 0, "Writable directories: "+list(rules.WriteDirs)+".")
+	when(!rules.Strict && len(rules.ReadDirs)+len(rules.WriteDirs) > 0, "A path outside those directories gives only a warning.")
+	when(!rules.AllowHidden, "Names that start with a dot cannot be read or written.")
+	when(len(rules.AllowedExtensions) > 0, "Allowed extensions: "+list(rules.AllowedExtensions)+".")
+	when(len(rules.AllowedExtensions) == 0 && len(rules.BlockedExtensions) > 0, "Blocked extensions: "+list(rules.BlockedExtensions)+".")
+	when(len(rules.AllowedExtensions) == 0 && rules.BlockDangerous, "The extensions of programs and scripts are blocked.")
+	when(!rules.AllowBinary, "Binary files and base64 are refused.")
+	when(writable && !rules.AllowDelete, "Nothing can be deleted.")
+	when(writable && !rules.AllowDirectoryOps, "Directories cannot be created, moved or deleted.")
+	when(writable && !rules.Quota.IsOff(), "The root's quota is "+domain.FormatSize(rules.Quota.Limit())+".")
+	when(writable && rules.MaxFileSize > 0, "A written file may have "+domain.FormatSize(rules.MaxFileSize)+".")
+	return sentences
+}
+
+func readableDirectories(rules domain.Rules) []domain.RelativePath {
+	if len(rules.ReadDirs) == 0 {
+		return []domain.RelativePath{{}}
+	}
+	dirs := slices.Concat(rules.ReadDirs, rules.WriteDirs)
+	slices.SortFunc(dirs, domain.RelativePath.Compare)
+	return slices.Compact(dirs)
+}
+
+func list[T fmt.Stringer](items []T) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = oneLine(item.String())
+	}
+	return strings.Join(names, ", ")
+}
+
+func andPatterns(patterns []string) string {
+	if len(patterns) == 0 {
+		return "."
+	}
+	return "; adjusted by the patterns " + strings.Join(patterns, " ")
+}
+
+var listAllowedDirectories = tool{
+	name: "list_allowed_directories", claim: touchesNoFile,
+	run: func(c *call) error {
+		var lines []string
+		for _, dir := range readableDirectories(c.app.Rules()) {
+			lines = append(lines, oneLine(filepath.Join(c.app.Root(), filepath.FromSlash(dir.String()))))
+		}
+		c.result.Text = strings.Join(lines, "\n")
+		return nil
+	},
+}

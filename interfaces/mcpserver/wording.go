@@ -1,0 +1,65 @@
+package mcpserver
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// oneLine quotes a name or a command if it could otherwise pass for more lines, or for other text than it is.
+func oneLine(text string) string {
+	if !utf8.ValidString(text) || strings.HasPrefix(text, `"`) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func show(path domain.RelativePath) string { return oneLine(path.String()) }
+
+// count returns "1 file" or "2 files".
+func count[N int | int64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.FormatInt(int64(n), 10) + " " + many
+}
+
+// timestamp returns "" for an unknown time.
+func timestamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+// escapeInvalid writes the bytes that JSON cannot carry as \xNN, and reports whether there were any.
+func escapeInvalid(text string) (string, bool) {
+	if utf8.ValidString(text) {
+		return text, false
+	}
+	var escaped strings.Builder
+	for text != "" {
+		char, size := utf8.DecodeRuneInString(text)
+		if char == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&escaped, `\x%02x`, text[0])
+		} else {
+			escaped.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return escaped.String(), true
+}
+
+// keepEnds fits UTF-8 text in limit bytes by leaving out its middle.
+func keepEnds(text string, limit int) string {
+	const gap = "\n[…]\n"
+	if len(text) <= limit {
+		return text
+	}
+	half := max(0, limit-len(gap)) / 2
+	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
+}
