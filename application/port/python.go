@@ -21,9 +21,9 @@ type Python interface {
 type PythonProcess interface {
 	// Run carries out a request. The result's Stdout and Warnings are valid even with an error.
 	//
-	// These errors leave the process usable: InvalidArgument for an exception or a value that JSON cannot
-	// hold, and Forbidden for a refused import, each with a *PythonError as its cause. After any
-	// other the process has been ended: ctx's own error, or Unavailable for a crash or a limit.
+	// An error whose cause is a *PythonError leaves the process usable: Forbidden for a refused import,
+	// and InvalidArgument for any other exception or a value that JSON cannot hold. After all others
+	// the process has ended: ctx's own error, InvalidArgument for too much output, or Unavailable.
 	Run(ctx context.Context, request PythonRequest) (PythonResult, error)
 
 	// Close ends the process. It may be called more than once.
@@ -33,7 +33,7 @@ type PythonProcess interface {
 // PythonRequest loads a program, calls one of its functions, or does both in that order.
 type PythonRequest struct {
 	Program   *PythonProgram // only in a process's first request
-	Call      *PythonCall    // nil asks for the program's final expression and variables instead
+	Call      *PythonCall    // of a function of the process's program
 	MaxStdout int            // bytes of printed text to keep, from its head and tail
 }
 
@@ -42,6 +42,7 @@ type PythonProgram struct {
 	Name    string // shown in tracebacks
 	Source  []byte
 	Encoded bool     // Source is a file's bytes, whose BOM or coding line applies; otherwise it is UTF-8
+	Main    bool     // run as __main__, for its final expression and variables, and not loaded for its functions
 	Imports []string // modules, each with its submodules
 	Strict  bool     // false turns a refused import into a warning
 }
@@ -57,7 +58,7 @@ type PythonCall struct {
 // PythonResult is what a request gave.
 type PythonResult struct {
 	Value     json.RawMessage // the function's or the final expression's; empty for a batch
-	Variables json.RawMessage // an object of those that JSON can hold; empty after a call
+	Variables json.RawMessage // an object of those that JSON can hold; only of a main program
 	Rows      []PythonRow     // one for each row of a batch
 	Stdout    string          // stdout and stderr, in order, as valid UTF-8
 	Omitted   int64           // bytes left out of the middle of Stdout, where a line says so
