@@ -1,0 +1,188 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+func (x *Index) refresh(ctx context.Context, verify bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if x.newWatcher != nil {
+		x.tree.watcher, x.newWatcher = x.newWatcher(x.files.Root()), nil
+	}
+	news := x.tree.watcher.drain()
+	x.doubt = x.doubt || news.doubt || len(x.tree.unwatched) > 0
+	var err error
+	if !x.current || news.lost || verify && x.doubt {
+		err = x.scanAll(ctx, news)
+	} else {
+		err = x.catchUp(ctx, news)
+	}
+	x.tree.links.changed = nil
+	x.current = err == nil // a refresh that stopped half way has used up its events
+	return err
+}
+
+func (x *Index) scanAll(ctx context.Context, news news) error {
+	if _, err := x.examine(domain.RelativePath{}, suspected); err != nil {
+		return err
+	}
+	if err := x.scan(ctx, []*directory{x.tree.top.directory}, true); err != nil {
+		return err
+	}
+	for p, why := range news.paths {
+		if why != suspected && x.tree.find(p).kind == domain.File {
+			x.tree.report(p)
+		}
+	}
+	return nil
+}
+
+// catchUp looks at what the events name, at the directories that give none, and at the other names of what changed.
+func (x *Index) catchUp(ctx context.Context, news news) error {
+	for dir := range x.tree.unwatched {
+		news.add(dir.path, suspected)
+	}
+	var subtrees []*directory
+	for _, p := range slices.SortedFunc(maps.Keys(news.paths), domain.RelativePath.Compare) {
+		dir, err := x.examine(p, news.paths[p])
+		if err != nil {
+			return err
+		}
+		if dir != nil && (len(subtrees) == 0 || !p.Within(subtrees[len(subtrees)-1].path)) {
+			subtrees = append(subtrees, dir)
+		}
+	}
+	unwatched := slices.Collect(maps.Keys(x.tree.unwatched))
+	if err := x.scan(ctx, subtrees, true); err != nil {
+		return err
+	}
+	if err := x.scan(ctx, unwatched, false); err != nil {
+		return err
+	}
+	return x.examineHardLinks(ctx)
+}
+
+func (x *Index) examineHardLinks(ctx context.Context) error {
+	var subtrees []*directory
+	for p, changed := range x.tree.links.suspects(x.tree.top.directory) {
+		why := suspected
+		if changed {
+			why = written
+		}
+		dir, err := x.examine(p, why)
+		if err != nil {
+			return err
+		}
+		if dir != nil {
+			subtrees = append(subtrees, dir)
+		}
+	}
+	return x.scan(ctx, subtrees, true)
+}
+
+// examine looks at one path, and returns the directory there if all beneath it must be listed.
+func (x *Index) examine(p domain.RelativePath, why cause) (*directory, error) {
+	parent := x.tree.find(p.Parent()).directory
+	if parent == nil {
+		return nil, nil
+	}
+	seen := time.Now()
+	entry, err := x.files.Stat(p)
+	if err != nil && !outOfReach(err) {
+		return nil, err
+	}
+	next := newNode(entry, seen)
+	var dir *directory
+	if p.IsRoot() {
+		dir = x.tree.setTop(next)
+	} else {
+		dir = x.tree.set(parent, p, next, why >= written && next.kind != domain.Directory)
+	}
+	if why == rebound && next.kind == domain.Directory {
+		dir = x.tree.find(p).directory
+	}
+	return dir, nil
+}
+
+// outOfReach tells a path that is closed to us or has just gone from a failure, such as a lack of file
+// descriptors, after which it would be a lie to call the path missing.
+func outOfReach(err error) bool {
+	return errors.Is(err, domain.PermissionDenied) || errors.Is(err, domain.FileNotFound) ||
+		errors.Is(err, domain.Forbidden) || errors.Is(err, domain.InvalidPath)
+}
+
+// scanner lists directories side by side.
+type scanner struct {
+	*Index
+	group   errgroup.Group
+	filling sync.Mutex
+}
+
+// scan lists dirs and every new directory beneath them; if deep, the known ones too.
+func (x *Index) scan(ctx context.Context, dirs []*directory, deep bool) error {
+	if len(dirs) == 0 {
+		return nil
+	}
+	s := &scanner{Index: x}
+	s.group.SetLimit(min(2*runtime.GOMAXPROCS(0), 16))
+	err := s.listAll(ctx, dirs, deep)
+	if other := s.group.Wait(); err == nil {
+		err = other
+	}
+	return err
+}
+
+func (s *scanner) listAll(ctx context.Context, dirs []*directory, deep bool) error {
+	for i, dir := range dirs {
+		if i < len(dirs)-1 && s.group.TryGo(func() error { return s.list(ctx, dir, deep) }) {
+			continue
+		}
+		if err := s.list(ctx, dir, deep); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list watches before it reads, so that no change falls between the two.
+func (s *scanner) list(ctx context.Context, dir *directory, deep bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	watched := s.tree.watcher.watch(dir.path)
+	seen := time.Now()
+	entries, err := s.files.List(dir.path)
+	if dir.path.IsRoot() && errors.Is(err, domain.FileNotFound) {
+		return domain.Unavailable.Wrapf(err, "the sandbox's root has been removed; create it and start the server again")
+	}
+	if err != nil && !outOfReach(err) {
+		return err
+	}
+	return s.listAll(ctx, s.record(dir, entries, seen, deep, watched && err == nil), true)
+}
+
+func (s *scanner) record(dir *directory, entries []domain.Entry, seen time.Time, deep, watched bool) []*directory {
+	s.filling.Lock()
+	defer s.filling.Unlock()
+	if s.tree.find(dir.path).directory != dir {
+		return nil // the listing of a directory above has dropped it meanwhile
+	}
+	if watched {
+		delete(s.tree.unwatched, dir)
+	} else {
+		s.tree.unwatched[dir] = struct{}{}
+	}
+	return s.tree.fill(dir, entries, seen, deep)
+}

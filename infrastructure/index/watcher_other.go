@@ -1,0 +1,5 @@
+//go:build !linux
+
+package index
+
+func systemWatcher(string) watcher { return blind{} }
