@@ -113,13 +113,15 @@ func (l *ledger) remove(p piece) error {
 	return l.exec(`DELETE FROM content WHERE digest = ?`, p.digest[:])
 }
 
-// saveWithBody also stores the bytes of the piece, unless it has them.
+// saveWithBody also stores the bytes of the piece, or mends the copy that it has.
 func (l *ledger) saveWithBody(old, p piece, body []byte) (err error) {
-	if p.place == nowhere {
-		p.size = int64(len(body))
-		if p.place, err = l.insert(`INSERT INTO bodies (data) VALUES (?)`, body); err != nil {
-			return err
-		}
+	if p.size = int64(len(body)); p.place > 0 {
+		err = l.exec(`UPDATE bodies SET data = ?2 WHERE id = ?1 AND data IS NOT ?2`, p.place, body)
+	} else {
+		p.place, err = l.insert(`INSERT INTO bodies (data) VALUES (?)`, body)
+	}
+	if err != nil {
+		return err
 	}
 	return l.save(old, p)
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ const (
 	format = 1
 	// idBlock is how many ids are given out between two writes of their ceiling.
 	idBlock = 100
+
+	consequence = "Your files are untouched, but earlier changes can no longer be undone."
+	lossNotice  = "History was deleted from the state directory, or set aside there as damaged by another process. " + consequence
 )
 
 // identity tells the files that are open from others that took their names. A missing file is nil.
@@ -34,7 +38,7 @@ func (l layout) identify() (now identity) {
 
 func (i identity) matches(now identity) bool {
 	return os.SameFile(i.index, now.index) && os.SameFile(i.log, now.log) &&
-		os.SameFile(i.format, now.format) && i.format.ModTime().Equal(now.format.ModTime())
+		os.SameFile(i.format, now.format) && i.format.ModTime().Equal(now.format.ModTime()) && i.format.Size() == now.format.Size()
 }
 
 // connect makes s.db the store that is on disk now, or nil if there is none and mode does not create one.
@@ -140,8 +144,8 @@ func (s *Store) setDamagedAside() error {
 			return domain.Unavailable.Wrapf(err, "history is damaged and cannot be set aside; stop the other processes that use this root and try again")
 		}
 		s.lossTold = true
-		s.notices = append(s.notices, "History was damaged and has been set aside as "+name+
-			" in the state directory. Your files are untouched, but earlier changes can no longer be undone.")
+		s.notices = append(slices.DeleteFunc(s.notices, func(notice string) bool { return notice == lossNotice }),
+			"History was damaged and has been set aside as "+name+" in the state directory. "+consequence)
 		return s.create()
 	})
 }
@@ -155,8 +159,7 @@ func (s *Store) noticeDeletion() {
 
 func (s *Store) tellLoss() {
 	if !s.lossTold {
-		s.notices = append(s.notices, "History was deleted from the state directory, or set aside there as damaged by another process. "+
-			"Your files are untouched, but earlier changes can no longer be undone.")
+		s.notices = append(s.notices, lossNotice)
 	}
 	s.lossTold = true
 }

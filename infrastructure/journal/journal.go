@@ -25,6 +25,7 @@ type Journal struct {
 	dir, path string
 	turn      chan struct{} // holds a token while a goroutine has, or is getting, the lock
 	closed    atomic.Bool
+	boot      func() string
 
 	// Whoever has the turn owns the rest.
 	file, queue *os.File
@@ -42,6 +43,7 @@ func New(stateDir string) *Journal {
 		path: filepath.Join(stateDir, notesName),
 		turn: make(chan struct{}, 1),
 		own:  map[string]ownRun{},
+		boot: bootID,
 	}
 }
 

@@ -120,7 +120,7 @@ func (j *Journal) Pending() (port.Pending, error) {
 		return port.Pending{}, statedir.Explain("read the journal", err)
 	}
 	payloads, size := h.frames(data)
-	pending := decodePending(payloads)
+	pending := j.decodePending(payloads)
 	if len(pending.Intents) == 0 {
 		j.notes = &notes{header: header{runs: h.runs}}
 		return port.Pending{}, nil
@@ -130,13 +130,13 @@ func (j *Journal) Pending() (port.Pending, error) {
 	return pending, nil
 }
 
-func decodePending(payloads [][]byte) (pending port.Pending) {
+func (j *Journal) decodePending(payloads [][]byte) (pending port.Pending) {
 	for i, payload := range payloads {
 		d := codec.NewDecoder(payload)
 		if i == 0 {
 			pending.Token = d.Text()
 			boot := d.Text()
-			pending.Rebooted = boot != bootID() && boot != "" && bootID() != ""
+			pending.Rebooted = boot != j.boot() && boot != "" && j.boot() != ""
 			continue
 		}
 		intent := port.Intent{Step: d.Step(), Draft: d.Path(), Stash: d.Path()}
@@ -167,7 +167,7 @@ func (j *Journal) Note(token string, intent port.Intent) error {
 		next = notes{header: header{begun, next.runs, rand.Uint32()}, token: token}
 		var first codec.Encoder
 		first.Text(token)
-		first.Text(bootID())
+		first.Text(j.boot())
 		data = next.appendFrame(next.encode(), first)
 	}
 	payload := make(codec.Encoder, 0, 256)
