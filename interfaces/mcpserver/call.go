@@ -9,7 +9,6 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
@@ -24,8 +23,8 @@ const (
 
 // call is one use of a tool: its arguments, and its result as the tool builds it.
 type call struct {
+	*Server
 	ctx    context.Context
-	app    *application.App
 	tool   *tool
 	args   args.Values
 	result stdio.Result
@@ -40,28 +39,28 @@ func (s *Server) prepare(name string, arguments rawjson.Value) (stdio.Call, erro
 	if err != nil {
 		return stdio.Call{}, err
 	}
-	c := &call{app: s.app, tool: t}
+	c := &call{Server: s, tool: t}
 	if c.args, err = t.params.Decode(arguments); err != nil {
-		return stdio.Call{Run: func(context.Context, func(string)) stdio.Result { return s.finish(c, err) }}, nil
+		return stdio.Call{Run: func(context.Context, func(string)) stdio.Result { return c.finish(err) }}, nil
 	}
 	return stdio.Call{Claim: t.claimFor(s.app, c.args), Run: func(ctx context.Context, progress func(string)) stdio.Result {
 		if err := ctx.Err(); err != nil {
-			return s.finish(c, err)
+			return c.finish(err)
 		}
 		c.ctx = guard.WithCaller(ctx, guard.Caller{Warn: c.warn, Progress: progress})
-		return s.finish(c, t.run(c))
+		return c.finish(t.run(c))
 	}}, nil
 }
 
 // finish words an error, and holds the result to what every result must be: UTF-8, and within MAX_OUTPUT.
-func (s *Server) finish(c *call, err error) stdio.Result {
-	limit := s.app.Limits().MaxOutput
+func (c *call) finish(err error) stdio.Result {
+	limit := c.app.Limits().MaxOutput
 	text, escaped := escapeInvalid(c.result.Text)
 	if escaped {
 		c.note(`Bytes that are not UTF-8 are shown as \xNN.`)
 	}
 	if err != nil {
-		s.logCause(c, err)
+		c.logCause(err)
 		if c.result.IsError = true; text != "" {
 			text = "\n\nOutput so far:\n" + text
 		}
@@ -78,9 +77,9 @@ func (s *Server) finish(c *call, err error) stdio.Result {
 }
 
 // logCause gives the log what an internal error keeps from the client.
-func (s *Server) logCause(c *call, err error) {
+func (c *call) logCause(err error) {
 	if explained := domain.Explain(err); explained.Code == domain.Internal {
-		s.options.Log.Error().Str("tool", c.tool.name).Err(explained).AnErr("cause", errors.Unwrap(explained)).Msg("a call failed")
+		c.options.Log.Error().Str("tool", c.tool.name).Err(explained).AnErr("cause", errors.Unwrap(explained)).Msg("a call failed")
 	}
 }
 
