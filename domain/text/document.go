@@ -33,16 +33,15 @@ type splice struct {
 	text       string
 }
 
-// NewDocument decodes a whole file, or returns false if it is binary. named is the zero Encoding, or
-// overrules what would be detected.
-func NewDocument(name string, data []byte, named Encoding) (*Document, bool) {
-	encoding, isText := Sniff(name, data, named)
-	if !isText {
-		return nil, false
+// Load reads a whole text file for editing.
+func (f *File) Load() (*Document, error) {
+	data, err := f.Bytes(f.start(), f.size)
+	if err != nil {
+		return nil, err
 	}
-	d := &Document{encoding: encoding.Refine(data), raw: string(data[len(encoding.Mark()):])}
+	d := &Document{encoding: f.encoding.Refine(data), raw: string(data)}
 	d.text = d.decode(d.raw)
-	return d, true
+	return d, nil
 }
 
 // Encoding returns the encoding that the document is read and written in.

@@ -1,0 +1,188 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
+)
+
+const (
+	maxEdits     = 1000
+	maxTolerated = 20
+)
+
+// EditRequest is edits that are made in order, each to the result of those before it.
+type EditRequest struct {
+	Path           domain.RelativePath
+	Edits          []Edit
+	DryRun         bool
+	ExpectedSHA256 string // if given, the file at Path must hold content with this digest
+	Encoding       string // a charset; empty detects each file's
+}
+
+// Edit replaces text that occurs once or, with ReplaceAll, wherever it occurs.
+type Edit struct {
+	Path             *domain.RelativePath // nil is the request's
+	OldText, NewText string
+	ReplaceAll       bool
+}
+
+// Edited says what edits did, or in a dry run would do.
+type Edited struct {
+	Change    domain.Change
+	Diff      string
+	DiffCut   bool
+	Files     []EditedFile
+	Tolerated []string // a sentence for each match that was not exact
+}
+
+// EditedFile is a file that edits named.
+type EditedFile struct {
+	Path         domain.RelativePath // with links resolved
+	Encoding     text.Encoding
+	Replacements int
+	SHA256       domain.Digest // afterwards
+}
+
+// Edit makes all of the edits or none. No byte outside a match changes.
+func (f *Files) Edit(ctx context.Context, request EditRequest) (Edited, error) {
+	editor := editor{request: request, policy: f.guard.Policy(), byPath: map[domain.RelativePath]*draft{}}
+	var err error
+	if request.DryRun {
+		err = f.guard.Read(ctx, "edit_file", func(v *guard.View) error {
+			return editor.run(ctx, v, func(path domain.RelativePath, content []byte) error {
+				return v.CheckWrite(path, int64(len(content)))
+			})
+		})
+	} else {
+		editor.result.Change, err = f.guard.Update(ctx, "edit_file", func(tx *guard.Tx) error {
+			return editor.run(ctx, &tx.View, func(path domain.RelativePath, content []byte) error {
+				return tx.Write(path, content, guard.WriteOptions{})
+			})
+		})
+	}
+	if err != nil {
+		return Edited{}, err
+	}
+	return editor.report(f.guard.Limits().MaxOutput), nil
+}
+
+// editor carries out one EditRequest in memory.
+type editor struct {
+	request EditRequest
+	policy  *domain.Policy
+	drafts  []*draft
+	byPath  map[domain.RelativePath]*draft // by resolved path, so that two names of a file share one
+	held    int64
+	result  Edited
+}
+
+// draft is a file with the edits so far.
+type draft struct {
+	EditedFile
+	given    domain.RelativePath
+	document *text.Document
+	before   string
+}
+
+func (e *editor) run(ctx context.Context, v *guard.View, save func(domain.RelativePath, []byte) error) error {
+	edits := e.request.Edits
+	if len(edits) == 0 || len(edits) > maxEdits {
+		return domain.InvalidArgument.Errorf("edits has %d items; give from 1 to %d, each with oldText and newText", len(edits), maxEdits)
+	}
+	named, err := text.Named(e.request.Encoding)
+	if err := cmp.Or(err, checkUnchanged(ctx, v, e.request.Path, e.request.ExpectedSHA256)); err != nil {
+		return err
+	}
+	for i, edit := range edits {
+		d, err := e.open(v, *cmp.Or(edit.Path, &e.request.Path), named)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		if err := e.apply(d, i+1, edit); err != nil {
+			return err
+		}
+	}
+	for _, d := range e.drafts {
+		content := []byte(d.document.Bytes())
+		d.SHA256 = sha256.Sum256(content)
+		if d.document.Text() == d.before {
+			continue
+		}
+		if err := save(d.given, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encoding) (*draft, error) {
+	entry, err := v.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	// Every name that an edit uses must be writable, and a refusal should come before a failed match.
+	if err := v.CheckWrite(path, 0); err != nil {
+		return nil, err
+	}
+	if d := e.byPath[entry.Path]; d != nil {
+		return d, nil
+	}
+	d := &draft{EditedFile: EditedFile{Path: entry.Path}, given: path}
+	err = withFile(v, path, named, func(file *text.File, entry domain.Entry) (err error) {
+		if !file.IsText() {
+			return domain.InvalidArgument.Errorf("%q is binary; replace it with write_file, or name a charset as encoding to edit it as text", path)
+		}
+		if e.held += entry.Size; e.held > maxInMemory {
+			return domain.FileTooLarge.Errorf("one call edits at most %s of files", domain.FormatSize(maxInMemory))
+		}
+		// Edits may shrink a file to the limit, but one far past it is not worth loading.
+		if err := e.policy.CheckSize(path, entry.Size); err != nil && entry.Size > 2*e.policy.Rules().MaxFileSize {
+			return err
+		}
+		if d.document, err = file.Load(); err == nil {
+			d.Encoding, d.before = d.document.Encoding(), d.document.Text()
+		}
+		return err
+	})
+	e.drafts, e.byPath[entry.Path] = append(e.drafts, d), d
+	return d, err
+}
+
+func (e *editor) apply(d *draft, number int, edit Edit) error {
+	// Decoded text may be three times the size of its file; the write applies the limit exactly.
+	limit := min(maxInMemory, 3*min(maxInMemory, cmp.Or(e.policy.Rules().MaxFileSize, maxInMemory)))
+	outcome, err := d.document.Apply(text.Edit{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll}, int(limit))
+	if err != nil {
+		fault := domain.Explain(err)
+		return fault.Code.Wrapf(err, "nothing was changed, because of edit %d in %q: %s", number, d.given, fault.Message)
+	}
+	d.Replacements += outcome.Replacements
+	if outcome.Tolerated != "" && len(e.result.Tolerated) < maxTolerated {
+		e.result.Tolerated = append(e.result.Tolerated,
+			fmt.Sprintf("Edit %d matched at line %d of %q, differing only in %s.", number, outcome.Line, d.given, outcome.Tolerated))
+	}
+	return nil
+}
+
+// report works out the diff, which needs no lock.
+func (e *editor) report(budget int) Edited {
+	var diff strings.Builder
+	for _, d := range e.drafts {
+		e.result.Files = append(e.result.Files, d.EditedFile)
+		if name := d.Path.String(); diff.Len() <= budget {
+			diff.WriteString(strings.ToValidUTF8(text.Diff("a/"+name, "b/"+name, d.before, d.document.Text()), "\uFFFD"))
+		}
+	}
+	e.result.Diff = diff.String()
+	if e.result.DiffCut = diff.Len() > budget; e.result.DiffCut {
+		e.result.Diff = e.result.Diff[:strings.LastIndexByte(e.result.Diff[:budget], '\n')+1]
+	}
+	return e.result
+}

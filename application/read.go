@@ -1,0 +1,170 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
+)
+
+const (
+	maxMedia    = 4 << 20
+	maxInMemory = 1 << 30 // the largest file that is ever held whole
+)
+
+// ReadRequest asks for a file, or a part of it.
+type ReadRequest struct {
+	Path     domain.RelativePath
+	Encoding string // a charset or "base64"; empty detects it
+	Window   text.Window
+}
+
+// Content is as much of what was asked for as fits in one result.
+type Content struct {
+	text.Page
+	Path      domain.RelativePath
+	Size      int64  // of the whole file
+	Base64    bool   // Text is bytes in base64
+	Media     []byte // a whole image or sound, in place of Text
+	MediaType string // of a binary file
+}
+
+// Contents is several files.
+type Contents struct {
+	Files  []FileContent         // in the order asked for
+	Unread []domain.RelativePath // the last ones asked for, if there was no room left for them
+}
+
+// FileContent is one of several files, or why it could not be read.
+type FileContent struct {
+	Content
+	Err error
+}
+
+// Read returns text as UTF-8, a small image or sound whole, and any other bytes as base64.
+func (f *Files) Read(ctx context.Context, request ReadRequest) (Content, error) {
+	var content Content
+	err := f.guard.Read(ctx, "read_file", func(v *guard.View) (err error) {
+		content, err = read(ctx, v, request, f.guard.Limits().MaxOutput, maxMedia)
+		return err
+	})
+	return content, err
+}
+
+// ReadMany reads files into one result, leaving room for a heading over each. Small files come whole,
+// and the large ones share what is left.
+func (f *Files) ReadMany(ctx context.Context, paths []domain.RelativePath) (Contents, error) {
+	const heading, smallestShare = 16, 256
+	var contents Contents
+	err := f.guard.Read(ctx, "read_multiple_files", func(v *guard.View) error {
+		room := f.guard.Limits().MaxOutput
+		var order []int
+		for i, path := range paths {
+			needed := len(path.String()) + heading
+			if i > 0 && room-needed < (i+1)*smallestShare {
+				contents.Unread = paths[i:]
+				break
+			}
+			entry, _ := v.Probe(path) // only for the size; reading reports what is wrong
+			room, order = room-needed, append(order, i)
+			contents.Files = append(contents.Files, FileContent{Content: Content{Size: entry.Size}})
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(contents.Files[a].Size, contents.Files[b].Size) })
+		for done, i := range order {
+			content, err := read(ctx, v, ReadRequest{Path: paths[i]}, room/(len(order)-done), 0)
+			content.Path = paths[i]
+			contents.Files[i] = FileContent{content, err}
+			if room -= len(content.Text); err != nil {
+				room -= len(domain.Explain(err).Error())
+			}
+		}
+		return ctx.Err()
+	})
+	return contents, err
+}
+
+// ReadBytes returns a whole file as it is.
+func (f *Files) ReadBytes(ctx context.Context, path domain.RelativePath) ([]byte, error) {
+	var data []byte
+	err := f.guard.Read(ctx, "read_file", func(v *guard.View) error {
+		return withFile(v, path, text.Encoding{}, func(file *text.File, entry domain.Entry) (err error) {
+			if entry.Size > maxInMemory {
+				return domain.FileTooLarge.Errorf("%q has %s, and at most %s is read at once; read it in parts",
+					path, domain.FormatSize(entry.Size), domain.FormatSize(maxInMemory))
+			}
+			data, err = file.Bytes(0, entry.Size)
+			return err
+		})
+	})
+	return data, err
+}
+
+func read(ctx context.Context, v *guard.View, request ReadRequest, budget int, mediaLimit int64) (Content, error) {
+	content, window := Content{Path: request.Path}, request.Window
+	named, asBase64, err := parseEncoding(v, request.Path, request.Encoding)
+	if err := cmp.Or(err, window.Check()); err != nil {
+		return content, err
+	}
+	err = withFile(v, request.Path, named, func(file *text.File, entry domain.Entry) (err error) {
+		content.Size = entry.Size
+		if file.IsText() && !asBase64 {
+			content.Page, err = file.Page(ctx, window, budget)
+			return err
+		}
+		if window.ByLines() {
+			return domain.InvalidArgument.Errorf(
+				"%q is read as binary, which has no lines; use byte_offset and byte_length, or name a charset as encoding to read it as text", request.Path)
+		}
+		playable := false
+		if !file.IsText() {
+			content.MediaType, playable = text.MediaType(entry.Path.Name(), file.Head())
+		}
+		if playable && !asBase64 && window.ByteOffset == 0 && window.ByteLength == 0 && entry.Size <= mediaLimit {
+			content.End = entry.Size
+			content.Media, err = file.Bytes(0, entry.Size)
+			return err
+		}
+		content.Base64 = true
+		content.Page, err = base64Page(file, entry.Size, window, budget)
+		return err
+	})
+	return content, err
+}
+
+// base64Page cuts at a multiple of three bytes, so that pages can be joined before they are decoded.
+func base64Page(file *text.File, size int64, window text.Window, budget int) (text.Page, error) {
+	start, end := window.Range(size)
+	data, err := file.Bytes(start, min(end, start+int64(max(1, budget/4)*3)))
+	page := text.Page{Text: base64.StdEncoding.EncodeToString(data), Start: start, End: start + int64(len(data))}
+	page.PastEnd, page.Next = window.ByteOffset >= max(1, size), window.Rest(page.End, end, size)
+	return page, err
+}
+
+// parseEncoding reads an encoding argument: a charset, "base64" where the policy allows it, or nothing.
+func parseEncoding(v *guard.View, path domain.RelativePath, name string) (named text.Encoding, isBase64 bool, err error) {
+	if strings.EqualFold(strings.TrimSpace(name), "base64") {
+		return text.Encoding{}, true, v.CheckBase64(path)
+	}
+	named, err = text.Named(name)
+	return named, false, err
+}
+
+// withFile opens a file and sniffs it for use.
+func withFile(v *guard.View, path domain.RelativePath, named text.Encoding, use func(*text.File, domain.Entry) error) error {
+	source, err := v.Open(path)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	entry := source.Entry()
+	file, err := text.Open(entry.Path.Name(), source, entry.Size, named)
+	if err != nil {
+		return err
+	}
+	return use(file, entry)
+}
