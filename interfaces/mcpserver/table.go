@@ -14,8 +14,8 @@ import (
 
 // tools is what tools/list shows, in its order.
 var tools = []*tool{
-	//&readFile, &readMultipleFiles, &writeFile, &appendFile, &editFile,
-	//&listDirectory, &directoryTree, &searchFiles, &searchContent, &getFileInfo,
+	&readFile, &readMultipleFiles, &writeFile, &appendFile, &editFile,
+	&listDirectory, &directoryTree, &searchFiles, &searchContent, &getFileInfo,
 	&exists,
 	&createDirectory, &deleteFile, &deleteDirectory, &moveFile, &copyFile,
 	&getQuotaStatus, &describeSandbox,
@@ -26,11 +26,11 @@ var tools = []*tool{
 
 // aliases keep calls working that were written for the reference filesystem server and for Utaba's.
 var aliases = map[string]*tool{
-	//"read_text_file":            &readFile,
-	//"read_media_file":           &readMediaFile,
-	//"list_directory_with_sizes": &listDirectory,
-	"list_allowed_directories": &listAllowedDirectories,
-	"move_item":                &moveFile,
+	"read_text_file":            &readFile,
+	"read_media_file":           &readFile,
+	"list_directory_with_sizes": &listDirectory,
+	"list_allowed_directories":  &listAllowedDirectories,
+	"move_item":                 &moveFile,
 }
 
 const aliasPrefix = "mcp_sandboxfs_"
