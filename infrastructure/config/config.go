@@ -5,6 +5,7 @@ package config
 import (
 	"time"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 )
 
@@ -102,7 +103,7 @@ func Default() Config {
 
 		AllowPython:       true,
 		PythonMemoryLimit: 512 * megabyte,
-		AllowedImports:    []string{"re", "json", "typing", "dataclasses", "datetime"},
+		AllowedImports:    port.DefaultImports(),
 		StrictImports:     true,
 		AllowResolvers:    true,
 

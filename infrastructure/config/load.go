@@ -13,10 +13,12 @@ type Sources struct {
 	Environ []string          // NAME=value
 	File    string            // a YAML file; it is never looked for, since the root may be untrusted
 
-	// FindRoot, if set, is asked for the root when no source names one; it is given the other settings.
-	// The project profile then replaces the default one.
-	FindRoot func(Config) (string, error)
+	// FindRoot, if set, is asked when no source names a root. The project profile then replaces the default one.
+	FindRoot RootFinder
 }
+
+// RootFinder chooses a root, given the other settings.
+type RootFinder func(Config) (string, error)
 
 // Loaded is a Config, and how it came about.
 type Loaded struct {

@@ -1,0 +1,26 @@
+# VERSION is the latest tag without its v. TARGETS narrows make dist, and DIST moves it.
+VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)),0.0.0-dev)
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+DIST    ?= dist
+
+STAMP := -X github.com/mcpsandbox/mcp-sandbox/interfaces/cli.stamp=$(VERSION)
+
+.PHONY: build test lint generate dist
+
+build:
+	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/mcp-sandbox
+
+test:
+	go test ./...
+
+lint:
+	go vet ./...
+	go tool wire diff ./interfaces/internal/assembly
+	golangci-lint run
+
+generate:
+	go tool wire gen ./interfaces/internal/assembly
+	go test ./infrastructure/config ./interfaces/mcpserver -update
+
+dist:
+	go run .packaging/dist.go -version '$(VERSION)' -ldflags '-s -w $(STAMP)' -out '$(DIST)' $(TARGETS)

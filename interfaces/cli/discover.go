@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+)
+
+// upwards yields dir, with its links resolved, and then each directory above it.
+func upwards(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		at := physical(dir)
+		for yield(at) && filepath.Dir(at) != at {
+			at = filepath.Dir(at)
+		}
+	}
+}
+
+func physical(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// isWithin reports whether path is dir or lies beneath it.
+func isWithin(dir, path string) bool {
+	rest, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+// tooWide reports whether dir is the top of a file system, or the home directory or one that holds it.
+func tooWide(dir string) bool {
+	home, err := os.UserHomeDir()
+	return filepath.Dir(dir) == dir || err == nil && isWithin(dir, physical(home))
+}
+
+// workTreeAround finds the root for commands that are run in dir.
+func workTreeAround(dir string) config.RootFinder {
+	return func(config.Config) (string, error) {
+		for candidate := range upwards(dir) {
+			if exists(filepath.Join(candidate, ".git")) && !tooWide(candidate) {
+				return candidate, nil
+			}
+		}
+		here := physical(dir)
+		if tooWide(here) {
+			return "", infrastructure.InvalidConfig.Errorf(
+				"no root is set, and %s is too wide to be taken as one; change to a project's directory, or name one with --root", here)
+		}
+		return here, nil
+	}
+}
+
+// nearestWithHistory finds the root whose changes the user means, and says which it is.
+func nearestWithHistory(settings config.Config) (string, error) {
+	for candidate := range upwards(".") {
+		if assembly.HasHistory(settings, candidate) {
+			note("the root is %s", candidate)
+			return candidate, nil
+		}
+	}
+	advice := "name one with --root"
+	if usual, err := config.DefaultRoot(); err == nil && assembly.HasHistory(settings, usual) {
+		advice = "for the default root, add --root " + usual
+	}
+	return "", infrastructure.InvalidConfig.Errorf("no root is set, and neither this directory nor one above it has history; %s", advice)
+}
+
+// profileAdvice recommends the project profile where the default one would hide much of a code checkout.
+func profileAdvice(loaded *config.Loaded, root string) string {
+	if loaded.Profile() != "default" || loaded.Config.AllowHidden {
+		return ""
+	}
+	for _, marker := range []string{".git", ".hg", ".jj", "go.mod", "package.json", "pyproject.toml", "Cargo.toml", "pom.xml"} {
+		if exists(filepath.Join(root, marker)) {
+			return "This root looks like a code checkout, and the default profile hides dot files such as .git. Add --profile project."
+		}
+	}
+	return ""
+}

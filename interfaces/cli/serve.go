@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver"
+)
+
+// makeServe turns cmd into one that serves.
+func makeServe(cmd *cobra.Command, s *settings) *cobra.Command {
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkNotMisspelt(cmd, args); err != nil {
+			return err
+		}
+		if err := s.takeRoot(args); err != nil {
+			return err
+		}
+		loaded, err := s.load(nil)
+		if err != nil {
+			return err
+		}
+		return serve(loaded)
+	}
+	return cmd
+}
+
+// checkNotMisspelt keeps a slip in a subcommand's name from being reported as a missing root.
+func checkNotMisspelt(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || exists(args[0]) {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	if hint := didYouMean(args[0], names); hint != "" && !strings.ContainsAny(args[0], `/\~`) {
+		return usagef("%q is neither a command nor a directory%s", args[0], hint)
+	}
+	return nil
+}
+
+// takeRoot makes a ROOT argument count as --root.
+func (s *settings) takeRoot(args []string) error {
+	for _, root := range args {
+		if _, taken := s.flags["root"]; taken {
+			return usagef("%q is a second root, and %v", root, errSecondRoot)
+		}
+		s.flags["root"] = root
+	}
+	return nil
+}
+
+func serve(loaded *config.Loaded) error {
+	ctx, stop := untilSignalled()
+	defer stop()
+	log := newLog(loaded.Config, zerolog.DebugLevel)
+	box, err := assembly.Open(ctx, loaded.Config, assembly.Options{Log: log})
+	if err != nil {
+		return err
+	}
+	defer closeSandbox(box, log)
+	logSettings(log, loaded, box.Root())
+	if isTerminal(os.Stdin) {
+		printConnectionHint(loaded, box.Root())
+	}
+	return mcpserver.New(box.App, mcpserver.Options{Version: version(), Log: log}).Serve(ctx, os.Stdin, os.Stdout)
+}
+
+// untilSignalled returns a context that ends on a request to stop. A second request ends the program at once.
+func untilSignalled() (context.Context, context.CancelFunc) {
+	survivePipeClosing()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// survivePipeClosing makes a write to a reader that has gone an error, so that there is time to clean up.
+// Ignoring the signal would do as well, but child processes would inherit that.
+func survivePipeClosing() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+func printConnectionHint(loaded *config.Loaded, root string) {
+	ask := command.Quote(append([]string{programName, "client-config", "CLIENT"}, loaded.Args()...))
+	fmt.Fprint(os.Stderr, escapeText(fmt.Sprintf(`
+Serving %s on stdin and stdout. This is meant to be started by an MCP client.
+To connect one (claude-desktop, claude-code, cursor, vscode or codex), run:
+
+  %s
+
+Press Ctrl-C to stop.
+`, root, ask)))
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+)
+
+// session is a sandbox that is open for one subcommand.
+type session struct {
+	*assembly.Sandbox
+	loaded *config.Loaded
+	log    zerolog.Logger
+}
+
+// once opens the sandbox for one piece of work, which a signal cancels.
+func (s *settings) once(use assembly.Use, findRoot config.RootFinder, work func(context.Context, session) error) error {
+	ctx, stop := untilSignalled()
+	defer stop()
+	return s.within(ctx, use, findRoot, work)
+}
+
+func (s *settings) within(ctx context.Context, use assembly.Use, findRoot config.RootFinder, work func(context.Context, session) error) error {
+	loaded, err := s.load(findRoot)
+	if err != nil {
+		return err
+	}
+	noteAll(loaded.Warnings)
+	ctx = guard.WithCaller(ctx, guard.Caller{Warn: func(warning string) { note("%s", warning) }})
+	log := newLog(loaded.Config, zerolog.WarnLevel)
+	box, err := assembly.Open(ctx, loaded.Config, assembly.Options{Log: log, Use: use})
+	if err != nil {
+		return err
+	}
+	defer closeSandbox(box, log)
+	return work(ctx, session{box, loaded, log})
+}
+
+// closeSandbox leaves the exit code alone: by now, every change that was reported is safe on disk.
+func closeSandbox(box *assembly.Sandbox, log zerolog.Logger) {
+	if err := box.Close(); err != nil {
+		log.Warn().Err(err).Msg("cannot shut down cleanly")
+	}
+}
+
+func noteAll(sentences []string) {
+	for _, sentence := range sentences {
+		note("%s", sentence)
+	}
+}
