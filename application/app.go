@@ -6,12 +6,14 @@ import (
 	"context"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
 // App is every use case on one root. It is safe for concurrent use.
 type App struct {
-	Files *Files
+	Files  *Files
+	Python *Python
 
 	guard *guard.Guard
 }
@@ -21,9 +23,12 @@ type Files struct {
 	guard *guard.Guard
 }
 
-// New returns the use cases that work through g.
-func New(g *guard.Guard) *App {
-	return &App{Files: &Files{guard: g}, guard: g}
+// New returns the use cases that work through g. With a nil python, that door is unavailable.
+func New(g *guard.Guard, python *guard.Python) *App {
+	if python == nil {
+		python = guard.NewPython(g, nil, port.PythonRules{})
+	}
+	return &App{Files: &Files{guard: g}, Python: &Python{door: python}, guard: g}
 }
 
 // Locate parses a path as a caller wrote it for the named operation, making an absolute path inside the root relative.

@@ -1,0 +1,173 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+const (
+	maxSourceBytes = 4 << 20
+	maxExcerpt     = 1024 // of each input and output in the audit log
+)
+
+// Python is the Python door. Its processes never see the root, so it takes no lock and makes no change.
+type Python struct {
+	guard   *Guard
+	runtime port.Python
+	rules   port.PythonRules
+}
+
+// PythonSource is where code comes from. Exactly one of Code, Path and File is set.
+type PythonSource struct {
+	Code string
+	Path *domain.RelativePath // a resolver in the root
+	File []byte               // the bytes of a file that the owner named, and Name
+	Name string
+}
+
+// NewPython returns the door that runs code on runtime, under g's rate limit and audit log.
+func NewPython(g *Guard, runtime port.Python, rules port.PythonRules) *Python {
+	return &Python{guard: g, runtime: runtime, rules: rules}
+}
+
+// Rules returns the rules in force.
+func (p *Python) Rules() port.PythonRules { return p.rules }
+
+// Available fails with Forbidden or Unavailable if no code could run. It starts nothing.
+func (p *Python) Available() error {
+	if !p.guard.policy.Rules().AllowPython {
+		return domain.Forbidden.Errorf("Python is switched off; MCP_SANDBOX_ALLOW_PYTHON=true would allow it")
+	}
+	if p.runtime == nil {
+		return domain.Unavailable.Errorf("this sandbox was assembled without Python")
+	}
+	return p.runtime.Available()
+}
+
+// Run runs code in a fresh process, and then the function that fn names, if it is not nil.
+// A zero timeout is the default. The result's Stdout is valid even with an error.
+func (p *Python) Run(ctx context.Context, source PythonSource, fn *port.PythonCall, timeout time.Duration) (port.PythonResult, error) {
+	c := p.guard.begin(ctx, domain.PythonDoor, "run_python")
+	program, err := p.program(c, source)
+	if err != nil {
+		return port.PythonResult{}, c.end(err)
+	}
+	program.Main = fn == nil
+	process, err := p.start(c)
+	if err != nil {
+		return port.PythonResult{}, c.end(err)
+	}
+	defer process.Close()
+	result, err := p.ask(c, process, port.PythonRequest{Program: program, Call: fn}, timeout)
+	return result, c.end(err)
+}
+
+func (p *Python) program(c *call, source PythonSource) (*port.PythonProgram, error) {
+	if err := p.Available(); err != nil {
+		return nil, err
+	}
+	program := &port.PythonProgram{Name: "<code>", Source: []byte(source.Code), Imports: p.rules.AllowedImports, Strict: p.rules.Strict}
+	switch {
+	case source.Path != nil:
+		content, err := p.readResolver(c, *source.Path)
+		if err != nil {
+			return nil, err
+		}
+		program.Name, program.Source, program.Encoded = source.Path.String(), content, true
+	case source.File != nil:
+		program.Name, program.Source, program.Encoded = cmp.Or(source.Name, "<file>"), source.File, true
+	}
+	if len(program.Source) > maxSourceBytes {
+		return nil, domain.FileTooLarge.Errorf("Python code may be at most %s; pass data as arguments", domain.FormatSize(maxSourceBytes))
+	}
+	return program, nil
+}
+
+func (p *Python) readResolver(c *call, path domain.RelativePath) ([]byte, error) {
+	if !p.rules.Resolvers {
+		c.mention(path)
+		return nil, domain.Forbidden.Errorf("resolver files are switched off; pass the code itself, or set resolver.enabled")
+	}
+	file, err := (&View{call: c}).Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(contentOf(file), maxSourceBytes+1))
+}
+
+func (p *Python) start(c *call) (port.PythonProcess, error) {
+	if err := c.admit(); err != nil {
+		return nil, err
+	}
+	return p.runtime.Start(c.ctx)
+}
+
+// ask carries out one request under the timeout.
+func (p *Python) ask(c *call, process port.PythonProcess, request port.PythonRequest, timeout time.Duration) (port.PythonResult, error) {
+	if timeout > p.rules.MaxTimeout {
+		c.warn("the timeout was lowered to %s, the most that the settings allow", p.rules.MaxTimeout)
+	}
+	timeout = min(cmp.Or(timeout, p.rules.Timeout), p.rules.MaxTimeout)
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
+	defer cancel()
+
+	request.MaxStdout = c.limits.MaxOutput / 2
+	result, err := process.Run(ctx, request)
+	if errors.Is(err, context.DeadlineExceeded) && c.ctx.Err() == nil {
+		err = domain.Timeout.Wrapf(err, "Python was stopped after %s; a run may be given up to %s "+
+			"(code_execution.max_execution_time_sec, or else MCP_SANDBOX_MAX_TIMEOUT)", timeout, p.rules.MaxTimeout)
+	}
+	for _, warning := range result.Warnings {
+		c.warn("%s", warning)
+	}
+	if p.rules.LogExecutions {
+		logExecution(&c.event, request, result, err)
+	}
+	return result, err
+}
+
+// logExecution adds excerpts to an audit line. Code from a file is left out, as all file content is.
+func logExecution(event *port.Event, request port.PythonRequest, result port.PythonResult, err error) {
+	if fn := request.Call; fn != nil {
+		event.Input = excerpt([]byte(fn.Function), fn.Args, fn.Batch, fn.Kwargs)
+	} else if !request.Program.Encoded {
+		event.Input = excerpt(request.Program.Source)
+	}
+	output := [][]byte{result.Value}
+	for _, row := range result.Rows {
+		if len(output) < maxExcerpt {
+			output = append(output, row.Value, []byte(row.Error))
+		}
+		event.Exception = cmp.Or(event.Exception, row.Error)
+	}
+	event.Output = excerpt(append(output, []byte(result.Stdout))...)
+	if raised, ok := errors.AsType[*port.PythonError](err); ok {
+		event.Exception = raised.Error()
+	} else if err != nil {
+		event.Exception = domain.Explain(err).Message
+	}
+	event.Exception = excerpt([]byte(event.Exception))
+}
+
+// excerpt joins the parts that are not empty, up to a limit.
+func excerpt(parts ...[]byte) string {
+	var text []byte
+	for _, part := range parts {
+		if len(part) > 0 {
+			text = fmt.Appendf(text, " %s", part[:min(len(part), maxExcerpt+1)])
+		}
+		if len(text) > maxExcerpt+1 {
+			return strings.ToValidUTF8(string(text[1:maxExcerpt+1]), "") + "…"
+		}
+	}
+	return strings.TrimPrefix(string(text), " ")
+}
