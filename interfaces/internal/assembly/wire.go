@@ -20,6 +20,6 @@ func assemble(context.Context, config.Config, Options) (*Sandbox, func(), error)
 		osfs.NewRepository, wire.Bind(new(port.FileSystem), new(*osfs.Repository)),
 		newIndex, newQuotaReport, newHistory, newJournal, newAudit,
 		wire.Struct(new(guard.Ports), "Files", "Index", "Report", "History", "Journal", "Audit"),
-		newGuard, application.New, newSandbox,
+		newGuard, wire.Value((*guard.Python)(nil)), application.New, newSandbox,
 	))
 }

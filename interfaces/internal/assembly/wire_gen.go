@@ -54,7 +54,8 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Audit:   audit,
 	}
 	guardGuard := newGuard(contextContext, configConfig, policy, ports, options)
-	app := application.New(guardGuard)
+	python := _wirePythonValue
+	app := application.New(guardGuard, python)
 	sandbox := newSandbox(app, assemblyStateDir, assemblyClosing)
 	return sandbox, func() {
 		cleanup6()
@@ -65,3 +66,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		cleanup()
 	}, nil
 }
+
+var (
+	_wirePythonValue = (*guard.Python)(nil)
+)
