@@ -1,0 +1,51 @@
+package sandbox_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/sandbox"
+)
+
+func Example() {
+	ctx := context.Background()
+	box, err := sandbox.OpenTemporary(ctx, sandbox.DefaultConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer box.Close()
+
+	if _, err := box.Write(ctx, "notes/plan.md", []byte("Ship on Friday.\n")); err != nil {
+		log.Fatal(err)
+	}
+	if _, err := box.Edit(ctx, "notes/plan.md", "Friday", "Monday"); err != nil {
+		log.Fatal(err)
+	}
+	plan, err := box.Read(ctx, "notes/plan.md")
+	fmt.Printf("%q %v\n", plan, err)
+	// Output: "Ship on Monday.\n" <nil>
+}
+
+func ExampleSandbox_ValidateWrite() {
+	ctx := context.Background()
+	settings := sandbox.DefaultConfig()
+	settings.Quota = 1000
+	settings.WriteDirs = []string{"out"}
+	box, err := sandbox.OpenTemporary(ctx, settings)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer box.Close()
+
+	fmt.Println(box.ValidateWrite(ctx, "out/a.txt", 10))
+	fmt.Println(errors.Is(box.ValidateWrite(ctx, "a.txt", 10), sandbox.ErrForbidden))
+	if full, ok := errors.AsType[*sandbox.QuotaError](box.ValidateWrite(ctx, "out/a.txt", 5000)); ok {
+		fmt.Println(full.Used, full.Requested, full.Limit)
+	}
+	// Output:
+	// <nil>
+	// true
+	// 0 5000 1000
+}

@@ -1,0 +1,145 @@
+// Package sandbox gives a Go program one directory to work in, through files, shell commands and
+// Python, under the same policy, quota and history as the mcp-sandbox server.
+//
+// Paths are relative to the root, with forward slashes; an absolute path inside the root also works.
+// Commands and Python run in copies of your own program that this package takes over before main
+// starts, so there is nothing to install or to call first.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+)
+
+// Config holds every setting. Start from [DefaultConfig] or [LoadConfig], and change what you need.
+type Config = config.Config
+
+// DefaultConfig returns the settings of the default profile.
+func DefaultConfig() Config { return config.Default() }
+
+// LoadConfig reads a YAML file and selects a profile. Either may be empty, so LoadConfig("", "project")
+// is the built-in project profile. It reads no MCP_SANDBOX_ variable. It fails with [ErrInvalidConfig].
+func LoadConfig(file, profile string) (Config, error) {
+	loaded, err := config.Load(config.Sources{File: file, Flags: map[string]string{"profile": profile}})
+	if err != nil {
+		return Config{}, err
+	}
+	return loaded.Config, nil
+}
+
+// Sandbox is an open root. It is safe for concurrent use, also beside other processes on the same root.
+type Sandbox struct {
+	core      *assembly.Sandbox
+	temporary string // the directory that Close removes
+
+	life  context.Context // ends with Close
+	end   context.CancelFunc
+	calls sync.RWMutex // read-locked by each call, so that Close can wait for them
+	close func() error
+}
+
+// Open opens the root that the settings name. It takes no longer for a large root than for an empty one.
+// It fails with [ErrInvalidConfig], also when the unused quota exceeds the free disk.
+func Open(ctx context.Context, settings Config) (*Sandbox, error) {
+	log := zerolog.New(os.Stderr).Level(zerolog.WarnLevel).With().Timestamp().Logger()
+	if settings.LogLevel == "error" || settings.LogLevel == "off" {
+		log = zerolog.Nop()
+	}
+	core, err := assembly.Open(ctx, settings, assembly.Options{Log: log})
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{core: core}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.close = sync.OnceValue(s.shutDown)
+	return s, nil
+}
+
+// OpenTemporary opens a new, empty root, which Close removes along with its history.
+// It ignores the settings' Root and StateDir.
+func OpenTemporary(ctx context.Context, settings Config) (*Sandbox, error) {
+	dir, err := os.MkdirTemp("", "mcp-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	settings.Root, settings.StateDir = filepath.Join(dir, "root"), filepath.Join(dir, "state")
+	var s *Sandbox
+	if err = os.Mkdir(settings.Root, 0o700); err == nil {
+		s, err = Open(ctx, settings)
+	}
+	if err != nil {
+		return nil, errors.Join(err, removeTree(dir))
+	}
+	s.temporary = dir
+	return s, nil
+}
+
+// Root returns the root's path on the host, with links resolved.
+func (s *Sandbox) Root() string { return s.core.Root() }
+
+// Close cancels the calls in flight, ends all jobs and resolvers, and removes a temporary root.
+// Later calls fail with [ErrUnavailable]. Close may be called more than once.
+func (s *Sandbox) Close() error { return s.close() }
+
+func (s *Sandbox) shutDown() error {
+	s.end()
+	s.calls.Lock()
+	defer s.calls.Unlock()
+	err := s.core.Close()
+	if s.temporary != "" {
+		err = errors.Join(err, removeTree(s.temporary))
+	}
+	return err
+}
+
+// removeTree also removes read-only directories, such as those of Go's module cache.
+func removeTree(dir string) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // if this matters, RemoveAll says so
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// WithWarnings returns a context whose calls pass their warnings to warn: a miss on a list that is
+// not strict, say. warn must not call the Sandbox.
+func WithWarnings(ctx context.Context, warn func(message string)) context.Context {
+	return guard.WithCaller(ctx, guard.Caller{Warn: warn})
+}
+
+// whileOpen runs one call, which Close cancels and waits for.
+func whileOpen[T any](ctx context.Context, s *Sandbox, call func(context.Context) (T, error)) (result T, err error) {
+	s.calls.RLock()
+	defer s.calls.RUnlock()
+	if s.life.Err() != nil {
+		return result, domain.Unavailable.Errorf("the sandbox is closed")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	return call(ctx)
+}
+
+// at is whileOpen for a call on one path.
+func at[T any](ctx context.Context, s *Sandbox, operation, path string, call func(context.Context, domain.RelativePath) (T, error)) (T, error) {
+	return whileOpen(ctx, s, func(ctx context.Context) (result T, err error) {
+		located, err := s.core.Locate(ctx, operation, path)
+		if err != nil {
+			return result, err
+		}
+		return call(ctx, located)
+	})
+}
