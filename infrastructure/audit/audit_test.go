@@ -142,6 +142,7 @@ func TestOnlyTheNewestGenerationsAreKept(t *testing.T) {
 	}
 	files, _ := filepath.Glob(path + "*")
 	assert.Equal(t, []string{path, path + ".1", path + ".2", path + ".3", path + ".4", path + ".lock"}, slices.Sorted(slices.Values(files)))
+	assert.Subset(t, Files(path), files)
 	assert.Equal(t, "9", lines[entry](t, path)[0].Operation)
 	assert.Equal(t, "5", lines[entry](t, path+".4")[0].Operation)
 }

@@ -16,6 +16,16 @@ import (
 // generations is how many full files are kept, as NAME.1 (the newest) and so on.
 const generations = 4
 
+// Files returns every name that a log at path may use, so that they can all be kept private.
+func Files(path string) []string {
+	r := rotatingFile{path: path}
+	names := []string{path, r.lock()}
+	for n := range generations + 1 {
+		names = append(names, r.generation(n))
+	}
+	return names
+}
+
 // rotatingFile appends each line in one write, which keeps the lines of several processes apart.
 type rotatingFile struct {
 	path  string
@@ -51,7 +61,7 @@ func (r *rotatingFile) prepare() error {
 		return nil // a link, pipe or device is its owner's to manage
 	}
 	if err == nil && now.Size() >= r.limit {
-		return errors.Join(r.release(), statedir.Exclusively(r.path+".lock", r.rotate))
+		return errors.Join(r.release(), statedir.Exclusively(r.lock(), r.rotate))
 	}
 	if r.file != nil && (now == nil || !os.SameFile(now, r.identity)) {
 		return r.release()
@@ -74,6 +84,8 @@ func (r *rotatingFile) rotate() error {
 	}
 	return nil
 }
+
+func (r *rotatingFile) lock() string { return r.path + ".lock" }
 
 func (r *rotatingFile) generation(n int) string { return r.path + "." + strconv.Itoa(n) }
 
