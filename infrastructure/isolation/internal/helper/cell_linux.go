@@ -1,0 +1,139 @@
+package helper
+
+import (
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/mounts"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/spawn"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/usage"
+)
+
+// reservedPIDs are those that the kernel hands out only once.
+const reservedPIDs = 300
+
+// cell is the confinement of the namespaces tier. It lives on one locked thread, which alone sees its
+// mounts and its /proc.
+type cell struct {
+	setup *message.Setup
+	init  int   // the first process of its PID namespace, whose death is that of all the others
+	err   error // why it could not be prepared
+	rules *landlock.Ruleset
+}
+
+func newCell(setup *message.Setup) *cell {
+	c := &cell{setup: setup}
+	c.err = c.prepare()
+	return c
+}
+
+func (c *cell) prepare() (err error) {
+	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC); err != nil {
+		return message.Failed("create namespaces", err)
+	}
+	if c.init, err = startInit(c.setup.Tasks); err != nil {
+		return err
+	}
+	if err := mounts.Furnish(c.setup); err != nil {
+		return err
+	}
+	dropBoundingSet()
+	// The mounts uphold every rule. Landlock is a second wall, unless it is too old to allow renames.
+	abi := landlock.ABI()
+	if abi < landlock.ABIRename {
+		return nil
+	}
+	if c.rules, err = landlock.New(abi, false); err == nil {
+		err = c.rules.AllowPaths(landlock.Read, "/")
+	}
+	if err == nil {
+		err = c.rules.AllowPaths(landlock.Write, "/dev", "/tmp", "/var/tmp")
+	}
+	if err == nil {
+		err = c.rules.AllowPaths(landlock.Write|landlock.Connect, message.HomeDir)
+	}
+	return message.Failed("build the Landlock rules", err)
+}
+
+// startInit starts a process that only reaps orphans. The command cannot be first itself: the kernel
+// would shield it from every signal that it has no handler for.
+func startInit(tasks int64) (int, error) {
+	p := spawn.New()
+	p.CloseAll()
+	p.Handle(unix.SIGCHLD, spawn.Ignore)
+	proc := p.String("proc")
+	p.Call("mount a private /proc", unix.SYS_MOUNT, proc, p.String("/proc"), proc, mounts.ProcFlags)
+	if hasPrivatePIDLimit() {
+		limit := strconv.FormatInt(backstop(tasks)+reservedPIDs, 10)
+		p.Try(unix.SYS_OPENAT, 0, p.String("/proc/sys/kernel/pid_max"), unix.O_WRONLY)
+		p.Try(unix.SYS_WRITE, 0, p.String(limit), uintptr(len(limit)))
+	}
+	p.Idle()
+	return p.Start()
+}
+
+// hasPrivatePIDLimit reports whether pid_max belongs to the PID namespace. Before Linux 6.14 it is the host's.
+func hasPrivatePIDLimit() bool {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	parts := strings.FieldsFunc(unix.ByteSliceToString(name.Release[:]), func(r rune) bool { return r < '0' || r > '9' })
+	if len(parts) < 2 {
+		return false
+	}
+	major, _ := strconv.Atoi(parts[0])
+	minor, _ := strconv.Atoi(parts[1])
+	return major > 6 || major == 6 && minor >= 14
+}
+
+func (c *cell) confine(request *message.Request) (*landlock.Ruleset, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	if err := mounts.Finish(c.setup.Root, request); err != nil {
+		return nil, err
+	}
+	if c.rules == nil || len(request.Writable) == 0 {
+		return c.rules, nil
+	}
+	return c.rules, message.Failed("build the Landlock rules", c.rules.AllowPaths(landlock.Write, c.setup.Root))
+}
+
+func (c *cell) restrict(p *spawn.Program) {
+	// The count is that of the helper's user namespace, so all of a server's commands share it.
+	const launches = 4
+	limit(p, unix.RLIMIT_NPROC, launches*backstop(c.setup.Tasks))
+}
+
+func (c *cell) processes(int) []string { return usage.Visible() }
+
+func (c *cell) held() (memory int64, full bool) {
+	var fs unix.Statfs_t
+	if unix.Statfs(message.CellDir, &fs) != nil {
+		return 0, false
+	}
+	return int64(fs.Blocks-fs.Bfree)*fs.Bsize + usage.DetachedSegments(), fs.Bfree == 0 || fs.Ffree == 0
+}
+
+// end does not wait for the namespaces to be torn down: the thread holds them until it has reported.
+func (c *cell) end(command int) (code int) {
+	if c.init != 0 {
+		_ = unix.Kill(c.init, unix.SIGKILL)
+	}
+	if command != 0 {
+		code = spawn.Wait(command)
+	}
+	if c.init != 0 {
+		spawn.Wait(c.init) // it is the last to go
+	}
+	return code
+}
+
+func (c *cell) release() {
+	if c.rules != nil {
+		message.Close(c.rules.FD)
+	}
+}

@@ -1,0 +1,141 @@
+// Package helper is the process that confines commands: the binary, executed again under another name.
+//
+// In the namespaces tier one helper serves many launches. It is the first process of a PID namespace, so
+// all of them end with it, and it gives each a cell: a thread that is used once, with namespaces of its
+// own, prepared ahead of need. In the Landlock tier a helper serves one launch, as its subreaper.
+//
+// A package is initialised as soon as its imports are, so this one imports little, and net least of all:
+// the helper then starts before most of the program would.
+package helper
+
+import (
+	"io"
+	"math"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/mounts"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/seccomp"
+)
+
+// control is the socket to the server. Its end is the order to exit, however the server ended.
+const control socket = 3
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == message.HelperName {
+		serve()
+		unix.Exit(0)
+	}
+}
+
+func serve() {
+	_ = unix.CloseRange(uint(control)+1, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	unix.CloseOnExec(int(control))
+	var setup message.Setup
+	if _, err := message.Receive(control, &setup); err != nil {
+		return
+	}
+	if setup.Namespaces {
+		serveCells(&setup)
+	} else {
+		serveOnce(&setup)
+	}
+}
+
+// answer tells the server how the set-up went, and reports whether to go on.
+func answer(err error) bool {
+	return message.Send(control, message.OutcomeOf(err)) == nil && err == nil
+}
+
+func serveOnce(setup *message.Setup) {
+	abi := landlock.ABI()
+	d, err := newDomain(setup, abi)
+	if err == nil {
+		err = message.Failed("install the seccomp filter", seccomp.Install(seccomp.Landlock(abi)))
+	}
+	if !answer(err) {
+		return
+	}
+	if fds, err := message.Receive(control, nil); err == nil {
+		run(d, setup, fds, func() {})
+	}
+}
+
+func serveCells(setup *message.Setup) {
+	err := mounts.BuildTemplate(setup)
+	if err == nil && !setup.Sealed {
+		err = message.Failed("bring up the loopback", raiseLoopback())
+	}
+	if err == nil {
+		err = message.Failed("install the seccomp filter", seccomp.Install(seccomp.Namespaces()))
+	}
+	var next *spare
+	if err == nil {
+		next = warm(setup)
+		err = <-next.ready
+	}
+	if !answer(err) {
+		return
+	}
+	for {
+		fds, err := message.Receive(control, nil)
+		if err != nil {
+			return
+		}
+		if next == nil {
+			next = warm(setup)
+		}
+		next.launch <- fds
+		<-next.started // the next cell would only compete with this one for the kernel's locks
+		if next = nil; !setup.OneShot {
+			next = warm(setup)
+		}
+	}
+}
+
+// spare is a cell that waits for its launch.
+type spare struct {
+	ready   chan error
+	launch  chan []int
+	started chan struct{}
+}
+
+func warm(setup *message.Setup) *spare {
+	s := &spare{ready: make(chan error, 1), launch: make(chan []int, 1), started: make(chan struct{})}
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the thread and its namespaces end with the goroutine
+		c := newCell(setup)
+		s.ready <- c.err
+		run(c, setup, <-s.launch, func() { close(s.started) })
+	}()
+	return s
+}
+
+// socket is a blocking message.Socket.
+type socket int
+
+func (s socket) Read(data []byte) (int, error) {
+	n, _, err := s.ReadWithRights(data, nil)
+	return n, err
+}
+
+func (s socket) ReadWithRights(data, rights []byte) (n, rightsLen int, err error) {
+	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+		n, rightsLen, _, _, err = unix.Recvmsg(int(s), data, rights, unix.MSG_CMSG_CLOEXEC)
+	}
+	if err == nil && n == 0 {
+		err = io.EOF
+	}
+	return max(n, 0), rightsLen, err
+}
+
+func (s socket) WriteWithRights(data, rights []byte) (n int, err error) {
+	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+		n, err = unix.SendmsgN(int(s), data, rights, nil, unix.MSG_NOSIGNAL)
+	}
+	return n, err
+}

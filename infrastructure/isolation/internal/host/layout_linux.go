@@ -1,0 +1,111 @@
+// Package host decides what a confined process gets from the machine: paths, files and variables.
+package host
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+)
+
+const maxLinks = 40
+
+// Machine is the places that no grant may open up. All are canonical.
+type Machine struct {
+	Root, State string
+	Home        string // the user's real one
+}
+
+// Layout collects the host paths that a process may read.
+type Layout struct {
+	Machine
+	grants []string
+	links  map[string]string
+}
+
+// NewLayout returns a layout of the system's directories and its harmless settings.
+func NewLayout(m Machine) *Layout {
+	l := &Layout{Machine: m, links: map[string]string{}}
+	for _, dir := range systemDirs {
+		l.Grant(dir)
+	}
+	l.grantSettings()
+	return l
+}
+
+// Grant makes a path readable under its own spelling. It does nothing for a path that is missing or that
+// the root or the state directory has a say in.
+func (l *Layout) Grant(name string) {
+	if real, ok := l.reach(name); ok {
+		l.add(real)
+	}
+}
+
+func (l *Layout) add(real string) {
+	if !l.shows(real) {
+		l.grants = append(slices.DeleteFunc(l.grants, func(g string) bool { return message.Within(g, real) }), real)
+	}
+}
+
+func (l *Layout) shows(real string) bool {
+	return slices.ContainsFunc(l.grants, func(g string) bool { return message.Within(real, g) })
+}
+
+// reach resolves an absolute path, and keeps the links on the way so that they can be made again inside.
+// If the way leads into the root, it returns the root and false: a command could redirect it from there.
+func (l *Layout) reach(name string) (real string, ok bool) {
+	if !path.IsAbs(name) {
+		return "", false
+	}
+	links := map[string]string{}
+	real, rest := "/", strings.Split(name, "/")
+	for followed := 0; len(rest) > 0; {
+		next := path.Join(real, rest[0])
+		if rest = rest[1:]; next == real {
+			continue
+		}
+		if next == l.Root {
+			l.keep(links)
+			return l.Root, false
+		}
+		info, err := os.Lstat(next)
+		if err != nil || next == l.State || followed > maxLinks {
+			return "", false
+		}
+		if info.Mode()&os.ModeSymlink == 0 {
+			real = next
+			continue
+		}
+		target, _ := os.Readlink(next)
+		if followed++; path.IsAbs(target) {
+			real = "/"
+		}
+		links[next], rest = target, append(strings.Split(target, "/"), rest...)
+	}
+	if real == "/" || message.Within(real, "/proc") || message.Within(real, "/dev") && !message.Within(real, "/dev/shm") {
+		return "", false // the sandbox has its own
+	}
+	l.keep(links)
+	return real, true
+}
+
+func (l *Layout) keep(links map[string]string) {
+	for name, target := range links {
+		l.links[name] = target
+	}
+}
+
+// Grants returns the canonical paths, none of which is within another.
+func (l *Layout) Grants() []string { return l.grants }
+
+// Links returns the links that lead to the grants from outside them.
+func (l *Layout) Links() (links []message.File) {
+	for name, target := range l.links {
+		if !l.shows(name) {
+			links = append(links, message.File{Path: name, Mode: message.ModeLink, Content: target})
+		}
+	}
+	return links
+}

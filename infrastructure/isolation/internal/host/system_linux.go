@@ -1,0 +1,86 @@
+package host
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+)
+
+var systemDirs = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store",
+	"/sys/devices/system/cpu", "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size",
+}
+
+// What programs need of /etc. It is a list of what is shown, because the rest may hold credentials, and
+// root could read them.
+var (
+	settings = []string{
+		"alternatives", "ca-certificates", "crypto-policies", "debian_version", "fonts", "gitconfig", "inputrc",
+		"ld.so.cache", "ld.so.conf", "locale.alias", "localtime", "lsb-release", "magic", "maven", "mime.types",
+		"os-release", "perl", "pki", "protocols", "R", "services", "shells", "ssl", "terminfo", "timezone",
+	}
+	settingPrefixes = []string{"java", "ld-musl", "python"}
+	publicParts     = map[string][]string{
+		"ssl": {"cert.pem", "certs", "openssl.cnf"},
+		"pki": {"ca-trust", "java", "tls/cert.pem", "tls/certs", "tls/openssl.cnf"},
+	}
+)
+
+func (l *Layout) grantSettings() {
+	for _, name := range entries("/etc") {
+		isPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		if !slices.Contains(settings, name) && !slices.ContainsFunc(settingPrefixes, isPrefix) {
+			continue
+		}
+		parts, ok := publicParts[name]
+		if !ok {
+			parts = []string{""}
+		}
+		for _, part := range parts {
+			setting := path.Join("/etc", name, part)
+			if info, err := os.Stat(setting); err == nil && info.Mode()&0o004 != 0 {
+				l.Grant(setting)
+			}
+		}
+	}
+}
+
+func entries(dir string) []string {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(-1)
+	return names
+}
+
+// User returns the name under which a process knows its own account.
+func User() string {
+	if os.Geteuid() == 0 {
+		return "root"
+	}
+	if name := os.Getenv("USER"); name != "" && name != "root" && !strings.ContainsAny(name, ":\n") {
+		return name
+	}
+	return "sandbox"
+}
+
+// Accounts returns the files of /etc that are made up: one account, and no host but this one.
+func Accounts(home, shell string) []message.File {
+	user, uid, gid := User(), strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())
+	hostname, _ := os.Hostname()
+	file := func(name, content string) message.File {
+		return message.File{Path: "/etc/" + name, Mode: message.ModeFile, Content: content + "\n"}
+	}
+	return []message.File{
+		file("passwd", strings.Join([]string{user, "x", uid, gid, "", home, shell}, ":")),
+		file("group", user+":x:"+gid+":"),
+		file("hosts", "127.0.0.1 localhost "+hostname+"\n::1 localhost"),
+		file("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files"),
+	}
+}

@@ -1,0 +1,171 @@
+package host
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+)
+
+// What marks the directory above a bin directory as one toolchain's own, and so fit to be shown whole:
+// Go, a Python environment, conda, Homebrew, Node, a JDK, and a version manager.
+var markers = []string{"pkg/tool", "pyvenv.cfg", "conda-meta", "Cellar", "include/node", "lib/modules", "shims"}
+
+// The directories in which version managers keep one toolchain a folder.
+var collections = []string{"/versions/", "/installs/", "/candidates/", "/toolchains/", "/node-versions/", "/uv/python/", "/.rubies/"}
+
+// What programs load from beside their bin directory, where that is shared with other things.
+var companions = []string{"lib", "lib64", "libexec", "include"}
+
+// Search is the server's PATH as a confined process gets it.
+type Search struct {
+	Trusted []string // entries that no command can write to
+	All     []string // with those that lie in the root
+	Env     []string // what tells version managers, which would look in HOME, where they are
+}
+
+// GrantToolchains grants the directories of a PATH, and what their programs need beside them.
+func (l *Layout) GrantToolchains(list string) Search {
+	var s Search
+	for dir := range strings.SplitSeq(list+":/usr/local/bin:/usr/bin:/bin", ":") {
+		if dir = path.Clean(dir); slices.Contains(s.All, dir) {
+			continue
+		}
+		real, ok := l.reach(dir)
+		if real == l.Root {
+			s.All = append(s.All, dir)
+		}
+		if !ok || l.isPersonal(real) {
+			continue
+		}
+		s.All, s.Trusted = append(s.All, dir), append(s.Trusted, dir)
+		if !message.Within(real, "/usr") || message.Within(real, "/usr/local") {
+			l.grantPrograms(real)
+			l.grantLinked(real)
+			s.Env = append(s.Env, l.grantManager(real)...)
+		}
+	}
+	for _, name := range []string{"GOROOT", "JAVA_HOME"} {
+		if real, ok := l.reach(os.Getenv(name)); ok && l.shows(real) {
+			s.Env = append(s.Env, name+"="+os.Getenv(name))
+		}
+	}
+	return s
+}
+
+// isPersonal reports whether a directory holds much more than programs.
+func (l *Layout) isPersonal(dir string) bool {
+	shared := []string{l.Home + "/.local/share", l.Home + "/.config", "/home", "/etc", "/var/tmp", "/tmp", "/run", "/opt"}
+	return slices.ContainsFunc(shared, func(s string) bool { return message.Within(s, dir) })
+}
+
+// grantPrograms grants a directory of programs, with its toolchain.
+func (l *Layout) grantPrograms(dir string) {
+	if l.shows(dir) {
+		return
+	}
+	l.add(dir)
+	prefix := path.Dir(dir)
+	if !slices.Contains([]string{"bin", "sbin", "shims"}, path.Base(dir)) || prefix == l.Home {
+		return
+	}
+	if !l.isPersonal(prefix) && isToolchain(prefix) {
+		l.add(prefix)
+		l.grantBaseInterpreter(prefix)
+		return
+	}
+	for _, name := range companions {
+		l.grantPart(path.Join(prefix, name))
+	}
+}
+
+func (l *Layout) grantPart(name string) {
+	if real, ok := l.reach(name); ok && !l.isPersonal(real) {
+		l.add(real)
+	}
+}
+
+func isToolchain(prefix string) bool {
+	return path.Dir(prefix) == "/opt" ||
+		slices.ContainsFunc(collections, func(c string) bool { return strings.Contains(prefix, c) }) ||
+		slices.ContainsFunc(markers, func(m string) bool { return exists(path.Join(prefix, m)) })
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+// grantLinked follows the links among programs, which is how pipx, uv and npm install them.
+func (l *Layout) grantLinked(dir string) {
+	programs, _ := os.ReadDir(dir)
+	for _, program := range programs {
+		if program.Type() != os.ModeSymlink {
+			continue
+		}
+		name := path.Join(dir, program.Name())
+		if target, _ := os.Readlink(name); !strings.Contains(target, "/") {
+			continue
+		}
+		real, ok := l.reach(name)
+		if !ok || l.shows(real) {
+			continue
+		}
+		if info, err := os.Stat(real); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+			continue
+		}
+		if path.Base(path.Dir(real)) == "bin" {
+			l.grantPrograms(path.Dir(real))
+		}
+		l.add(real)
+	}
+}
+
+// grantBaseInterpreter grants the Python that a virtual environment was made from.
+func (l *Layout) grantBaseInterpreter(prefix string) {
+	settings, _ := os.ReadFile(path.Join(prefix, "pyvenv.cfg"))
+	for line := range strings.Lines(string(settings)) {
+		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
+			if real, ok := l.reach(strings.TrimSpace(value)); ok && !l.isPersonal(real) {
+				l.grantPrograms(real)
+			}
+		}
+	}
+}
+
+// grantManager grants what the shims in dir dispatch to, and returns the variables that point there.
+func (l *Layout) grantManager(dir string) (env []string) {
+	prefix := path.Dir(dir)
+	switch name := strings.TrimPrefix(path.Base(prefix), "."); {
+	case exists(path.Join(dir, "rustup")):
+		home := os.Getenv("RUSTUP_HOME")
+		if home == "" {
+			home = l.Home + "/.rustup"
+		}
+		l.grantPart(home + "/toolchains")
+		l.grantPart(home + "/settings.toml")
+		return []string{"RUSTUP_HOME=" + home}
+	case name == "volta":
+		l.grantPart(prefix + "/tools")
+		return []string{"VOLTA_HOME=" + prefix}
+	case path.Base(dir) != "shims":
+		return nil
+	case name == "asdf" || name == "mise":
+		return []string{strings.ToUpper(name) + "_DATA_DIR=" + prefix}
+	case strings.HasSuffix(name, "env"): // pyenv, rbenv and their kin
+		return []string{strings.ToUpper(name) + "_ROOT=" + prefix}
+	}
+	return nil
+}
+
+// Find returns the first executable of that name in dirs, or "".
+func Find(name string, dirs []string) string {
+	for _, dir := range dirs {
+		if info, err := os.Stat(dir + "/" + name); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return dir + "/" + name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,102 @@
+// Package message is what the server and its helper say to each other. Both are the same binary, so
+// the format has no version. Strings are bytes, since a path need not be UTF-8.
+package message
+
+import "strings"
+
+// HelperName is the argv[0] under which the binary becomes the helper.
+const HelperName = "mcp-sandbox-helper"
+
+// Where a process in the namespaces tier finds what is its own.
+const (
+	HomeDir = "/run/mcp-sandbox/home"
+	CellDir = "/run/mcp-sandbox/cell"
+)
+
+// The entries of a launch's private directory.
+const (
+	TmpName   = "tmp"
+	FilesName = "files"
+)
+
+// Setup is the first message to a helper: all that its launches have in common.
+type Setup struct {
+	Namespaces bool
+	Sealed     bool
+	OneShot    bool
+
+	Root, Home string   // host paths; empty when sealed
+	Grants     []string // canonical host paths, read-only, none within another
+	Hidden     []string // host paths that stay unreachable though they lie in a grant
+	Files      []File   // made up for the namespace: the links that lead to grants, and /etc/passwd
+
+	Memory, Tasks, Scratch int64
+}
+
+// The kinds of File, in git's notation.
+const (
+	ModeFile       = 0o100644
+	ModeExecutable = 0o100755
+	ModeLink       = 0o120000
+	ModeDirectory  = 0o160000
+)
+
+// File is an entry for the helper to create, with its parents. A link's content is its target.
+type File struct {
+	Path    string
+	Mode    int64
+	Content string
+}
+
+// Request is one launch. Its standard streams travel beside it.
+type Request struct {
+	Attempts []Attempt // tried in turn, until one starts
+	Env      []string
+	Dir      string // absolute
+	Private  string // the launch's own directory
+	Files    []File // below Private/FilesName
+
+	Writable, Frozen []string // relative to the root
+	Masks            []Mask
+
+	NoStdin  bool // no descriptor was sent for it
+	Terminal bool // stdin becomes the controlling terminal
+	Proxy    bool // the helper answers with a listener, and announces it in the environment
+}
+
+// Attempt is a program to execute.
+type Attempt struct {
+	Paths []string // where it may be
+	Argv  []string
+}
+
+// Mask covers Path with the entry Source of the request's files, or else with an empty one.
+type Mask struct{ Path, Source string }
+
+// Outcome answers a Setup, and a Request once its process has started or failed to.
+type Outcome struct {
+	Step  string // what failed, without any path; empty for success
+	Errno int64
+}
+
+// The steps whose failure is the caller's doing.
+const (
+	StepChdir = "enter the working directory"
+	StepExec  = "execute the program"
+)
+
+// The limits that can end a launch.
+const (
+	LimitMemory = iota + 1
+	LimitTasks
+	LimitScratch
+)
+
+// Exit is the last message about a launch.
+type Exit struct{ Code, Limit int64 }
+
+// Within reports whether the clean path is dir or lies beneath it. Nothing is within "".
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}

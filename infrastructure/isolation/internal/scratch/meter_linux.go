@@ -1,0 +1,51 @@
+package scratch
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// staleAfter bounds how long growth can hide behind what others delete from the same disk.
+const staleAfter = 30 * time.Second
+
+// Meter tells cheaply whether a directory has passed its limit. Walking it is slow, so the walk waits
+// until the disk has lost enough free space for that to be possible. The last figures are kept in a
+// file, for processes that run one command each.
+type Meter struct {
+	dir, record string
+	limit       int64
+
+	mu                   sync.Mutex
+	loaded               bool
+	used, free, measured int64
+}
+
+// NewMeter returns a meter of dir that keeps its figures in the file record.
+func NewMeter(dir, record string, limit int64) *Meter {
+	return &Meter{dir: dir, record: record, limit: limit}
+}
+
+// Exceeded reports whether the directory is over its limit. With leisure it also renews old figures.
+func (m *Meter) Exceeded(leisure bool) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.loaded {
+		record, _ := os.ReadFile(m.record)
+		_, _ = fmt.Sscan(string(record), &m.used, &m.free, &m.measured)
+		m.loaded = true
+	}
+	var fs unix.Statfs_t
+	_ = unix.Statfs(m.dir, &fs)
+	free := int64(fs.Bfree) * fs.Bsize
+	stale := m.measured == 0 || leisure && time.Since(time.Unix(m.measured, 0)).Abs() > staleAfter
+	if m.free = max(m.free, free); !stale && m.used+m.free-free <= m.limit {
+		return false
+	}
+	m.used, m.free, m.measured = Size(m.dir), free, time.Now().Unix()
+	_ = os.WriteFile(m.record, fmt.Appendln(nil, m.used, m.free, m.measured), 0o600)
+	return m.used > m.limit
+}

@@ -1,0 +1,102 @@
+// Package scratch measures and empties the directories on disk that commands may fill.
+// A command may be changing them meanwhile, so it works through handles and follows no link.
+package scratch
+
+import (
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	minEntrySize = 512 // so that empty files count too
+	maxDepth     = 512
+	tooDeep      = 1 << 50 // the size of a tree that cannot be measured
+)
+
+// Size returns the bytes that everything below dir takes on disk.
+func Size(dir string) int64 {
+	var total int64
+	complete := walk(unix.AT_FDCWD, dir, 0, false, func(_ int, _ string, stat *unix.Stat_t, _ int) {
+		total += max(stat.Blocks*512, minEntrySize)
+	})
+	if !complete {
+		return tooDeep
+	}
+	return total
+}
+
+// Reset empties each directory in dir. They stay, because they are mounted.
+func Reset(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		Empty(dir + "/" + entry.Name())
+	}
+}
+
+// Empty removes everything below dir, read-only directories included.
+func Empty(dir string) {
+	for again := true; again; {
+		again = false
+		walk(unix.AT_FDCWD, dir, 0, true, func(parent int, name string, stat *unix.Stat_t, depth int) {
+			if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+				_ = unix.Unlinkat(parent, name, 0)
+			} else if unix.Unlinkat(parent, name, unix.AT_REMOVEDIR) != nil && depth == maxDepth {
+				// Too deep for this pass: bring it within reach of the next.
+				again = unix.Renameat(parent, name, unix.AT_FDCWD, dir+"/deep-"+strconv.FormatUint(stat.Ino, 10)) == nil || again
+			}
+		})
+	}
+}
+
+// walk visits the entries below a directory, each after its own, and reports whether it reached them all.
+func walk(parent int, name string, depth int, writing bool, visit func(parent int, name string, stat *unix.Stat_t, depth int)) bool {
+	if depth > maxDepth {
+		return false
+	}
+	dir, err := open(parent, name, writing)
+	if err != nil {
+		return true // gone, or no longer a directory
+	}
+	defer unix.Close(dir)
+	var names []string
+	buffer := make([]byte, 8192)
+	for {
+		n, err := unix.Getdents(dir, buffer)
+		if err != nil || n == 0 {
+			break
+		}
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+	}
+	complete := true
+	for _, name := range names {
+		var stat unix.Stat_t
+		if unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+			continue
+		}
+		if stat.Mode&unix.S_IFMT == unix.S_IFDIR && !walk(dir, name, depth+1, writing, visit) {
+			complete = false
+		}
+		visit(dir, name, &stat, depth)
+	}
+	return complete
+}
+
+// open opens a directory, giving its owner back the permissions that are needed.
+func open(parent int, name string, writing bool) (int, error) {
+	handle, err := unix.Openat(parent, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(handle)
+	needed := uint32(0o500)
+	if writing {
+		needed = 0o700
+	}
+	var stat unix.Stat_t
+	if unix.Fstat(handle, &stat) == nil && stat.Mode&needed != needed {
+		_ = unix.Chmod("/proc/self/fd/"+strconv.Itoa(handle), stat.Mode&0o777|needed)
+	}
+	return unix.Openat(handle, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}

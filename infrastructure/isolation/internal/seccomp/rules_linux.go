@@ -1,0 +1,91 @@
+package seccomp
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
+)
+
+const socketTypeMask = 0xf
+
+// Namespaces returns the filter of the namespaces tier. The helper runs under it too, so that it is
+// compiled once. Mounts and the other namespaces need a capability, which only the helper has.
+func Namespaces() *unix.SockFprog {
+	f := common()
+	// Other families, such as vsock, reach past a network namespace.
+	f.refuseUnless(unix.EAFNOSUPPORT, unix.SYS_SOCKET, is(0, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK))
+	return f.program()
+}
+
+// Landlock returns the filter of the Landlock tier, which closes what it can of all that the ABI leaves open.
+func Landlock(abi int) *unix.SockFprog {
+	f := common()
+	if abi >= landlock.ABIUnixSockets {
+		f.refuseUnless(unix.EACCES, unix.SYS_SOCKET, is(0, unix.AF_UNIX))
+	} else {
+		f.refuseSockets()
+	}
+	f.refuseHostIPC()
+	f.refuse(unix.EOPNOTSUPP, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
+		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
+		unix.SYS_GETXATTR, unix.SYS_LGETXATTR, unix.SYS_GETXATTRAT)
+	f.refuseUnless(unix.EPERM, unix.SYS_PRLIMIT64, is(0, 0))
+	f.refuseUnless(unix.EPERM, unix.SYS_SETPRIORITY, is(0, unix.PRIO_PROCESS))
+	f.refuseUnless(unix.EPERM, unix.SYS_SETPRIORITY, is(1, 0))
+	if abi < landlock.ABIScopes {
+		f.refuseIf(unix.EPERM, unix.SYS_KILL, is(0, allBits)) // kill -1
+	}
+	if abi < landlock.ABITruncate {
+		f.refuse(unix.EACCES, unix.SYS_TRUNCATE)
+		for call, flags := range opens() {
+			f.refuseIf(unix.EACCES, call, bits(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_RDONLY|unix.O_TRUNC, unix.O_ACCMODE|unix.O_TRUNC))
+		}
+	}
+	return f.program()
+}
+
+// WithoutOpenat2 returns the filter that a command needs on top of Landlock's before ABITruncate: the
+// flags of that call are out of a filter's sight, and the helper itself relies on it.
+func WithoutOpenat2() *unix.SockFprog {
+	f := newFilter()
+	f.refuse(unix.ENOSYS, unix.SYS_OPENAT2)
+	return f.program()
+}
+
+// Sealed returns the filter that a sealed process gets on top of its tier's.
+func Sealed() *unix.SockFprog {
+	f := newFilter()
+	f.refuse(unix.EPERM, forks()...)
+	f.refuseUnless(unix.EPERM, unix.SYS_CLONE, bits(0, unix.CLONE_THREAD, unix.CLONE_THREAD))
+	f.refuseSockets()
+	f.refuseHostIPC()
+	f.refuse(unix.ENOSYS, unix.SYS_MEMFD_CREATE)
+	return f.program()
+}
+
+func common() filter {
+	f := newFilter()
+	// Their arguments are out of a filter's sight. Callers fall back to older calls on ENOSYS.
+	f.refuse(unix.ENOSYS, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER)
+	f.refuse(unix.ENOSYS, unix.SYS_MEMFD_SECRET) // its memory cannot be measured
+	f.refuse(unix.EPERM, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_SETNS, unix.SYS_BPF,
+		unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_SYSLOG, unix.SYS_FANOTIFY_INIT,
+		unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD, unix.SYS_REBOOT)
+	f.refuseUnless(unix.EPERM, unix.SYS_CLONE, bits(0, unix.CLONE_NEWUSER, 0))
+	f.refuseUnless(unix.EPERM, unix.SYS_UNSHARE, bits(0, unix.CLONE_NEWUSER, 0))
+	f.refuseIf(unix.EPERM, unix.SYS_IOCTL, is(1, unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD))
+	f.refuseUnless(unix.EAFNOSUPPORT, unix.SYS_SOCKETPAIR, is(0, unix.AF_UNIX))
+	return f
+}
+
+// refuseSockets leaves only connected pairs. A datagram pair could still send to any path.
+func (f *filter) refuseSockets() {
+	f.refuse(unix.EACCES, unix.SYS_SOCKET)
+	f.refuseUnless(unix.EACCES, unix.SYS_SOCKETPAIR, bits(1, socketTypeMask, unix.SOCK_STREAM, unix.SOCK_SEQPACKET))
+}
+
+func (f *filter) refuseHostIPC() {
+	f.refuse(unix.EACCES, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP,
+		unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL, unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
+		unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
+}

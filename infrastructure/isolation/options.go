@@ -1,0 +1,35 @@
+// Package isolation starts processes that the kernel confines, with no other program to install.
+//
+// The confining is done by a helper, which is the running binary executed again. It takes over while
+// packages are initialised, so a program that imports this package has nothing to call in main.
+// docs/security.md says what each tier upholds.
+package isolation
+
+import "net"
+
+// Options are an Isolator's settings. A limit of 0 is its default.
+type Options struct {
+	Root     string // canonical
+	StateDir string // this root's; the commands' HOME is kept in it
+	Tier     string // namespaces or landlock; anything else takes the strongest that works
+
+	MemoryLimit  int64 // bytes, of a command and all its descendants
+	MaxProcesses int   // likewise, threads included
+	ScratchLimit int64 // bytes in HOME, and bytes in a command's temporary directories
+
+	PassEnv   []string // names of variables; * matches any text
+	ReadPaths []string // absolute host paths
+	Proxy     Proxy    // nil is no network
+
+	ReadOnly bool // the policy allows no write, so its commands get a HOME that no writing command uses
+	OneShot  bool // one command is expected, so nothing is prepared for the next
+}
+
+// Proxy is a command's way to the hosts that it may reach.
+type Proxy interface {
+	// Serve answers a command's connections until l is closed, and tells which hosts it refuses.
+	Serve(l net.Listener, refused func(host string))
+
+	// Bypass returns the value of NO_PROXY.
+	Bypass() string
+}

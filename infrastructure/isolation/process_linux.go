@@ -1,0 +1,152 @@
+package isolation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+)
+
+const (
+	maxRefusedHosts = 32
+	killedCode      = 128 + int(syscall.SIGKILL)
+)
+
+// process is the server's side of a launch. Closing its socket, as the server's death does, ends it.
+type process struct {
+	helper  *socket
+	streams *streams
+	ended   chan struct{}
+	exit    port.Exit
+
+	mu      sync.Mutex
+	refused []string
+}
+
+func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (*process, error) {
+	streams, err := openStreams(launch)
+	if err != nil {
+		return nil, startError(err)
+	}
+	request.NoStdin, request.Terminal = launch.Stdin == nil, streams.terminal != nil
+	helper, listener, err := dispatch(ctx, pool, request, streams.fds)
+	if err != nil {
+		streams.abandon()
+		return nil, startError(err)
+	}
+	p := &process{helper: helper, streams: streams, ended: make(chan struct{})}
+	streams.start()
+	if listener != nil {
+		go i.options.Proxy.Serve(listener, p.refuse)
+	}
+	metered := launch.Sealed == nil || !pool.namespaces
+	i.running.add(s, p, metered)
+	go func() {
+		defer close(p.ended)
+		p.exit = p.await(s.options, launch.Sealed)
+		if listener != nil {
+			_ = listener.Close()
+		}
+		if limit := i.running.remove(s, p); limit != "" {
+			p.exit.Limit = limit
+		}
+	}()
+	return p, nil
+}
+
+func dispatch(ctx context.Context, pool *pool, request *message.Request, streams []int) (*socket, net.Listener, error) {
+	helper, theirs, err := socketPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, streams...))
+	_ = theirs.Close()
+	var fds []int
+	if err == nil {
+		fds, err = helper.ask(ctx, request)
+	}
+	var listener net.Listener
+	if len(fds) > 0 {
+		file := os.NewFile(uintptr(fds[0]), "proxy")
+		listener, err = net.FileListener(file)
+		_ = file.Close()
+	}
+	if err != nil {
+		helper.abandon()
+		return nil, nil, err
+	}
+	return helper, listener, nil
+}
+
+func startError(err error) error {
+	if _, known := errors.AsType[*domain.Error](err); known || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	failure := message.OutcomeOf(err)
+	switch {
+	case failure.Step == message.StepChdir && errors.Is(failure, os.ErrPermission):
+		return domain.PermissionDenied.Wrapf(err, "the command's working directory may not be entered")
+	case failure.Step == message.StepChdir:
+		return domain.FileNotFound.Wrapf(err, "the command's working directory does not exist")
+	case errors.Is(failure, syscall.E2BIG):
+		return domain.InvalidArgument.Wrapf(err, "the command's arguments are too long for the kernel; pass the data on its standard input or in a file")
+	}
+	return domain.Unavailable.Wrapf(err, "the command was not run, because it could not be confined: %v", failure)
+}
+
+func (p *process) await(options Options, sealed *port.Sealed) port.Exit {
+	defer p.helper.Close()
+	var exit message.Exit
+	if _, err := message.Receive(p.helper, &exit); err != nil {
+		return port.Exit{Code: killedCode} // the helper has died, and the command with it
+	}
+	var limit string
+	switch exit.Limit {
+	case message.LimitMemory:
+		limit = fmt.Sprintf("the memory limit of %s (MCP_SANDBOX_MEMORY_LIMIT)", domain.FormatSize(options.MemoryLimit))
+		if sealed != nil && sealed.Memory > 0 {
+			limit = fmt.Sprintf("the memory limit of %s (MCP_SANDBOX_PYTHON_MEMORY_LIMIT)", domain.FormatSize(sealed.Memory))
+		}
+	case message.LimitTasks:
+		limit = fmt.Sprintf("the limit of %d processes and threads (MCP_SANDBOX_PROCESS_LIMIT)", options.MaxProcesses)
+	case message.LimitScratch:
+		limit = fmt.Sprintf("the limit of %s in /tmp (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(options.ScratchLimit))
+	}
+	return port.Exit{Code: int(exit.Code), Limit: limit}
+}
+
+func (p *process) Wait() port.Exit {
+	<-p.ended
+	p.streams.finish()
+	return p.exit
+}
+
+func (p *process) Signal(signal os.Signal) {
+	if number, ok := signal.(syscall.Signal); ok {
+		_, _ = p.helper.Write([]byte{byte(number)})
+	}
+}
+
+func (p *process) Kill() { _ = p.helper.CloseWrite() }
+
+func (p *process) RefusedHosts() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.refused)
+}
+
+func (p *process) refuse(host string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.refused) < maxRefusedHosts && !slices.Contains(p.refused, host) {
+		p.refused = append(p.refused, host)
+	}
+}

@@ -1,0 +1,98 @@
+package isolation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
+)
+
+const (
+	meterPause   = 100 * time.Millisecond
+	leisureAfter = 10 // pauses: a short command is not slowed by a walk of HOME
+)
+
+// running is the processes that have not ended. While there are any, it keeps HOME within its limit.
+// They share HOME and its growth cannot be told apart, so passing the limit stops them all.
+type running struct {
+	mu        sync.Mutex
+	processes map[*process]*standing
+	metering  bool
+}
+
+type standing struct{ metered, stopped bool }
+
+func (r *running) add(s *site, p *process, metered bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.processes == nil {
+		r.processes = map[*process]*standing{}
+	}
+	r.processes[p] = &standing{metered: metered}
+	if metered && !r.metering {
+		r.metering = true
+		go r.meter(s)
+	}
+}
+
+func (r *running) meter(s *site) {
+	for pauses := 0; ; pauses++ {
+		time.Sleep(meterPause)
+		if !r.keepMetering() {
+			return
+		}
+		if s.meter.Exceeded(pauses >= leisureAfter) {
+			r.stopMetered()
+		}
+	}
+}
+
+func (r *running) keepMetering() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.metering = slices.ContainsFunc(slices.Collect(maps.Values(r.processes)), func(s *standing) bool { return s.metered })
+	return r.metering
+}
+
+func (r *running) stopMetered() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for p, standing := range r.processes {
+		if standing.metered {
+			standing.stopped = true
+			p.Kill()
+		}
+	}
+}
+
+// remove takes out a process that has ended, and returns the limit on HOME if that was passed.
+func (r *running) remove(s *site, p *process) (limit string) {
+	r.mu.Lock()
+	standing := r.processes[p]
+	delete(r.processes, p)
+	r.mu.Unlock()
+	over := standing.metered && s.meter.Exceeded(false)
+	if !over && !standing.stopped {
+		return ""
+	}
+	if over {
+		scratch.Reset(s.scratchDir) // or else the next command would be stopped too
+	}
+	return fmt.Sprintf("the limit of %s in HOME, which holds only caches and was emptied (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(s.options.ScratchLimit))
+}
+
+func (r *running) killAll() {
+	r.mu.Lock()
+	processes := slices.Collect(maps.Keys(r.processes))
+	r.mu.Unlock()
+	for _, p := range processes {
+		p.Kill()
+	}
+	for _, p := range processes {
+		<-p.ended
+	}
+}
