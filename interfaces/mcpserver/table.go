@@ -21,7 +21,7 @@ var tools = []*tool{
 	&getQuotaStatus, &describeSandbox,
 	//&history, &undo,
 	//&runCommand, &manageJob,
-	//&runPython,
+	&runPython,
 }
 
 // aliases keep calls working that were written for the reference filesystem server and for Utaba's.
