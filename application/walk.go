@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
@@ -96,10 +97,13 @@ func relativeTo(dir, path domain.RelativePath) string {
 	return path.String()[len(dir.String())+1:]
 }
 
-// extend adds a directory's own ignore file.
+// extend adds a directory's own ignore files. A repository starts afresh, as it does for git.
 func (w *walker) extend(chain *ignoreChain, dir domain.RelativePath) *ignoreChain {
 	if w.includeIgnored {
 		return nil
+	}
+	if content := w.view.ExcludeFile(dir); len(content) > 0 {
+		chain = &ignoreChain{list: ignore.Parse(content), dir: dir}
 	}
 	if content := w.view.IgnoreFile(dir); len(content) > 0 {
 		return &ignoreChain{ignore.Parse(content), dir, chain}
@@ -135,7 +139,7 @@ func (w *walker) children(ctx context.Context, dir domain.Entry, chain *ignoreCh
 		w.view.Progress(fmt.Sprintf("looked at %d entries", w.seen+len(found.Entries)))
 	}
 	w.seen, w.withheld = w.seen+len(found.Entries), w.withheld+found.Withheld
-	if found.Withheld > 0 || slices.ContainsFunc(found.Entries, func(e domain.Entry) bool { return e.Path.Name() == ".gitignore" }) {
+	if found.Withheld > 0 || slices.ContainsFunc(found.Entries, belongsToGit) {
 		chain = w.extend(chain, dir.Path)
 	}
 	return slices.DeleteFunc(found.Entries, func(entry domain.Entry) bool {
@@ -149,6 +153,8 @@ func (w *walker) children(ctx context.Context, dir domain.Entry, chain *ignoreCh
 		return ignored
 	}), chain, ctx.Err()
 }
+
+func belongsToGit(entry domain.Entry) bool { return strings.HasPrefix(entry.Path.Name(), ".git") }
 
 // matches tries globs on the entry's path from the start, and on its path from the root, which is
 // how results spell it.

@@ -19,19 +19,19 @@ func IsBinary(name string, head []byte) bool {
 }
 
 // Sniff finds a file's encoding from its first SniffLength bytes, and whether it is text at all.
-// A named encoding is believed. The zero Encoding comes back for text that is UTF-8 or Windows-1252,
-// which only its other bytes can tell: see Refine.
+// Only a byte order mark overrules a named encoding. The zero Encoding comes back for text that is
+// UTF-8 or Windows-1252, which only its other bytes can tell: see Refine.
 func Sniff(name string, head []byte, named Encoding) (_ Encoding, isText bool) {
 	head = head[:min(len(head), SniffLength)]
-	if named.charset != nil {
-		return named.over(head), true
-	}
 	for _, set := range unicodeSets {
 		if bytes.HasPrefix(head, []byte(set.mark)) {
 			marked := Encoding{charset: set, marked: true}
 			text := marked.Decode(head[len(set.mark):])
-			return marked, bytes.IndexByte(text, 0) < 0 && (marked.IsUTF8() || !isNoisy(text))
+			return marked, named.charset != nil || bytes.IndexByte(text, 0) < 0 && (marked.IsUTF8() || !isNoisy(text))
 		}
+	}
+	if named.charset != nil {
+		return Encoding{charset: named.charset}, true
 	}
 	if signedType(head) != "" {
 		return Encoding{}, false

@@ -3,7 +3,6 @@
 package text
 
 import (
-	"bytes"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -58,6 +57,8 @@ func Named(name string) (Encoding, error) {
 		compact = "utf8bom"
 	case "utf16", "utf32":
 		compact += "lebom"
+	case "ascii":
+		key = "us-ascii" // WHATWG takes it for Windows-1252
 	case "cp932":
 		key = "shift_jis"
 	case "cp949":
@@ -190,14 +191,4 @@ func rawLength(decoder transform.Transformer, raw []byte, length int) int {
 			return taken
 		}
 	}
-}
-
-// over returns e as the encoding of a file that starts with head, whose mark settles the byte order.
-func (e Encoding) over(head []byte) Encoding {
-	for _, set := range unicodeSets {
-		if e.charset.mark != "" && len(set.newline) == len(e.charset.newline) && bytes.HasPrefix(head, []byte(set.mark)) {
-			return Encoding{charset: set, marked: true}
-		}
-	}
-	return Encoding{charset: e.charset}
 }

@@ -56,8 +56,8 @@ func (f *File) Extend(ctx context.Context, content string, named Encoding) (Save
 	encoding, unit := f.encoding, len(f.encoding.set().newline)
 	switch {
 	case named.charset != nil:
-		encoding = named.over(f.head)
-		if f.isText && (f.encoding.marked && !encoding.marked || len(encoding.charset.newline) != unit) {
+		encoding, _ = Sniff("", f.head, named)
+		if f.isText && (f.encoding.marked && named.charset.mark == "" || len(named.charset.newline) != unit) {
 			return Saved{}, domain.InvalidArgument.Errorf(
 				"the file is %s, so %s cannot be added to it; leave encoding out to keep the file's own", f.encoding, named)
 		}
