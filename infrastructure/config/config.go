@@ -115,15 +115,15 @@ func Default() Config {
 	}
 }
 
-// Validate holds settings that were made in code to the same rules as loaded ones. It fails with InvalidConfig.
-func (c Config) Validate() error {
+// Checked returns settings that were made in code as if they had been loaded: held to the same rules,
+// with absolute paths and lists of their own. It fails with InvalidConfig.
+func (c Config) Checked() (Config, error) {
 	for _, s := range table() {
-		scratch := c
-		if err := s.apply(&scratch, s.get(&c)); err != nil {
-			return err
+		if err := s.apply(&c, s.get(&c)); err != nil {
+			return Config{}, err
 		}
 	}
-	return c.checkTimeouts()
+	return c, c.checkTimeouts()
 }
 
 func (c Config) checkTimeouts() error {

@@ -137,8 +137,7 @@ func (d *document) readValue(into layer, s *setting, key string, content *yaml.N
 	return s.apply(new(Config), v)
 }
 
-// textOf returns a node as a flag would spell it. It refuses a tag, which is what YAML makes of an
-// unquoted !pattern, and a blank item: dropped, that could leave an allow list empty, which allows all.
+// textOf returns a node as a flag would spell it. It refuses a tag, which is what YAML makes of an unquoted !pattern.
 func textOf(node *yaml.Node, isList bool) (string, bool) {
 	if node.Kind != yaml.SequenceNode || !isList {
 		return node.Value, node.Kind == yaml.ScalarNode && strings.HasPrefix(node.Tag, "!!")
@@ -146,7 +145,7 @@ func textOf(node *yaml.Node, isList bool) (string, bool) {
 	items := make([]string, len(node.Content))
 	for i, item := range node.Content {
 		var ok bool
-		if items[i], ok = textOf(followAlias(item), false); !ok || strings.TrimSpace(items[i]) == "" {
+		if items[i], ok = textOf(followAlias(item), false); !ok {
 			return "", false
 		}
 	}

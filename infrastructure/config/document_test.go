@@ -82,6 +82,10 @@ func TestProfilesShareSettingsThroughAnchors(t *testing.T) {
 	assert.Equal(t, "error", c.LogLevel)
 }
 
+func TestAnEmptyFileIsWarnedOf(t *testing.T) {
+	assert.Len(t, load(t, Sources{File: save(t, "# later\n")}).Warnings, 1)
+}
+
 func TestBadFiles(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
@@ -102,6 +106,9 @@ func TestBadFiles(t *testing.T) {
 		{"- root", "expected keys with values"},
 		{"root: a\n---\nroot: b", "second document"},
 		{"root: [", "line 1"},
+		{"resolver:\n\tenabled: true", "line 2 holds a tab"},
+		{"root: a\nprofile:\u00a0b\nstrict: no", "line 2 holds a no-break space"},
+		{"```yaml\nroot: a\n```", "line 1 holds a Markdown fence"},
 		{"\nroot: caf\xe9", "line 2 is neither UTF-8 nor UTF-16"},
 		{"root: " + strings.Repeat("[", 99) + strings.Repeat("]", 99), "nested more than 32 deep"},
 		{"a: &a [*a]", "nested more than 32 deep"},
@@ -132,7 +139,8 @@ func FuzzDocument(f *testing.F) {
 		delete(d.top, named(profileName))
 		clear(d.profiles)
 		if loaded, err := combine(d, nil, nil, nil); err == nil {
-			require.NoError(t, loaded.Config.Validate())
+			_, err = loaded.Config.Checked()
+			require.NoError(t, err)
 		}
 	})
 }

@@ -73,7 +73,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return top, nil
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w%s", err, likelyCause(text))
 		case isNull(document.Content[0]):
 			continue
 		case top != nil:
@@ -87,10 +87,24 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	}
 }
 
+// likelyCause names what editors and pasting leave in a file, which the parser's own message does not.
+func likelyCause(text []byte) string {
+	for _, suspect := range [][2]string{
+		{"```", "a Markdown fence; remove it"},
+		{"\u00a0", "a no-break space; type a plain one"},
+		{"\t", "a tab; YAML is indented with spaces"},
+	} {
+		if at := bytes.Index(text, []byte(suspect[0])); at >= 0 {
+			return fmt.Sprintf(" (line %d holds %s)", lineAt(text, at), suspect[1])
+		}
+	}
+	return ""
+}
+
 // parseJSON goes through YAML, of which JSON is a part, for its line numbers and its duplicate keys.
 func parseJSON(text []byte) (*yaml.Node, error) {
 	if failure, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("line %d is not JSON: %w", lineAt(text, min(int(failure.Offset), len(text))), failure)
+		return nil, fmt.Errorf("line %d is not JSON, which has no comments or trailing commas: %w", lineAt(text, min(int(failure.Offset), len(text))), failure)
 	}
 	return parseYAML(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")))
 }

@@ -33,6 +33,10 @@ func splitList(text string) ([]string, error) {
 			items = append(items, item)
 		}
 	}
+	// Most lists allow everything when they are empty, which a list of blanks can hardly have meant.
+	if len(items) == 0 && strings.TrimSpace(text) != "" {
+		return nil, errors.New("its items are all blank")
+	}
 	if len(items) > maxListItems {
 		return nil, fmt.Errorf("it has more than %d items", maxListItems)
 	}
@@ -43,7 +47,7 @@ func splitList(text string) ([]string, error) {
 func joinList(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
-		if strings.ContainsAny(item, ",\"\n") {
+		if strings.TrimSpace(item) == "" || strings.ContainsAny(item, ",\"\n") {
 			item = `"` + strings.ReplaceAll(item, `"`, `""`) + `"`
 		}
 		quoted[i] = item

@@ -56,6 +56,9 @@ func Load(sources Sources) (*Loaded, error) {
 		return nil, err
 	}
 	loaded.Warnings = env.warnings
+	if file.path != "" && len(file.top)+len(file.profiles) == 0 {
+		loaded.Warnings = append(loaded.Warnings, "the settings file "+file.path+" holds no settings")
+	}
 	return loaded, nil
 }
 

@@ -35,7 +35,9 @@ func load(t *testing.T, sources Sources) *Loaded {
 	t.Helper()
 	loaded, err := Load(sources)
 	require.NoError(t, err)
-	require.NoError(t, loaded.Config.Validate())
+	checked, err := loaded.Config.Checked()
+	require.NoError(t, err)
+	require.Equal(t, loaded.Config, checked)
 	return loaded
 }
 
@@ -182,9 +184,17 @@ func TestArgsGiveAnotherProcessTheSameSettings(t *testing.T) {
 	assert.Empty(t, load(t, Sources{}).Args())
 }
 
-func TestValidateRefusesBadValuesMadeInCode(t *testing.T) {
-	require.ErrorIs(t, Config{}.Validate(), infrastructure.InvalidConfig)
-	c := Default()
-	c.Quota = -1
-	require.ErrorContains(t, c.Validate(), "MCP_SANDBOX_QUOTA")
+func TestSettingsMadeInCodeAreChecked(t *testing.T) {
+	_, err := Config{}.Checked()
+	require.ErrorIs(t, err, infrastructure.InvalidConfig)
+
+	c, home := Default(), fakeHome(t)
+	c.ReadPaths = []string{"~/sdk"}
+	checked, err := c.Checked()
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(home, "sdk")}, checked.ReadPaths)
+
+	c.WriteDirs = []string{""}
+	_, err = c.Checked()
+	require.ErrorContains(t, err, "MCP_SANDBOX_WRITE_DIRS")
 }

@@ -56,7 +56,7 @@ func TestOwnFilesInTheRootAreSetApart(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(root, "real.yaml"), []byte("state_dir: var/sandbox\naudit_log: audit.log"), 0o600))
 	c := load(t, Sources{File: link(t, "real.yaml", filepath.Join(root, "link.yaml"))}).Config
 
-	rules, err := c.Rules(link(t, root, filepath.Join(t.TempDir(), "root")))
+	rules, err := c.Rules(link(t, root, filepath.Join(t.TempDir(), "root")), c.AuditLog)
 	require.NoError(t, err)
 	assert.Equal(t, "[link.yaml real.yaml]", fmt.Sprint(rules.ConfigFiles))
 	assert.Contains(t, fmt.Sprint(rules.Private), "[var/sandbox state/mcp-sandbox audit.log")

@@ -1,10 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -13,8 +15,21 @@ func (c Config) Limits() domain.Limits {
 	return domain.Limits{MaxOutput: int(c.MaxOutput), Timeout: c.Timeout, MaxTimeout: c.MaxTimeout, RunsPerMinute: c.RateLimit}
 }
 
-// Rules returns the policy's rules for a root that exists. It fails with InvalidConfig.
-func (c Config) Rules(root string) (domain.Rules, error) {
+// PythonRules returns what Python code may do.
+func (c Config) PythonRules() port.PythonRules {
+	return port.PythonRules{
+		AllowedImports: slices.Clone(c.AllowedImports),
+		Strict:         c.StrictImports,
+		Timeout:        cmp.Or(c.PythonTimeout, c.Timeout),
+		MaxTimeout:     cmp.Or(c.PythonTimeout, c.MaxTimeout),
+		Resolvers:      c.AllowResolvers,
+		LogExecutions:  c.LogResolvers,
+	}
+}
+
+// Rules returns the policy's rules for a root that exists, in which the audit log's files are private.
+// It fails with InvalidConfig.
+func (c Config) Rules(root string, auditFiles ...string) (domain.Rules, error) {
 	rules := domain.Rules{
 		ReadOnly:          c.ReadOnly,
 		AllowDelete:       c.AllowDelete,
@@ -46,7 +61,7 @@ func (c Config) Rules(root string) (domain.Rules, error) {
 	if rules.WriteDirs, err = parseAll("WRITE_DIRS", c.WriteDirs, inRoot); err != nil {
 		return rules, err
 	}
-	rules.Private, err = c.private(root)
+	rules.Private, err = c.private(root, auditFiles)
 	return rules, err
 }
 
@@ -78,7 +93,7 @@ func directoryIn(root, dir string) (domain.RelativePath, error) {
 
 // private returns the sandbox's own state where it lies in the root. That is the whole of a state
 // directory, which holds the history of other roots too.
-func (c Config) private(root string) ([]domain.RelativePath, error) {
+func (c Config) private(root string, auditFiles []string) ([]domain.RelativePath, error) {
 	base, err := c.stateBase()
 	if err != nil {
 		return nil, err
@@ -87,10 +102,7 @@ func (c Config) private(root string) ([]domain.RelativePath, error) {
 	if usual, err := userStateBase(); err == nil {
 		paths = append(paths, usual)
 	}
-	if c.AuditLog != "" {
-		paths = append(paths, c.AuditLog)
-	}
-	private := within(root, paths...)
+	private := within(root, append(paths, auditFiles...)...)
 	if slices.ContainsFunc(private, domain.RelativePath.IsRoot) {
 		return nil, invalid("the root %s is also where history or the audit log is kept; choose another root, %sSTATE_DIR or %[2]sAUDIT_LOG", root, prefix)
 	}

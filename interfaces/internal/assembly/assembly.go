@@ -42,7 +42,8 @@ type Sandbox struct {
 // Open assembles a sandbox, checks the free disk and finishes what a killed process left undone.
 // Its cost does not depend on the size of the root. Bad settings fail with InvalidConfig.
 func Open(ctx context.Context, settings config.Config, options Options) (*Sandbox, error) {
-	if err := settings.Validate(); err != nil {
+	settings, err := settings.Checked()
+	if err != nil {
 		return nil, err
 	}
 	sandbox, release, err := assemble(ctx, settings, options)

@@ -39,7 +39,11 @@ func findState(settings config.Config, paths *osfs.PathSandbox) (stateDir, error
 }
 
 func newPolicy(settings config.Config, paths *osfs.PathSandbox) (*domain.Policy, error) {
-	rules, err := settings.Rules(paths.SandboxRoot())
+	var auditFiles []string
+	if settings.AuditLog != "" {
+		auditFiles = audit.Files(settings.AuditLog)
+	}
+	rules, err := settings.Rules(paths.SandboxRoot(), auditFiles...)
 	if err != nil {
 		return nil, err
 	}
