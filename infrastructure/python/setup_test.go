@@ -1,0 +1,93 @@
+package python
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
+	"github.com/mcpsandbox/mcp-sandbox/test/need"
+)
+
+// extraPythons names more interpreters to test, separated as in PATH.
+const extraPythons = "MCP_TEST_PYTHONS"
+
+func tempDir(t testing.TB) string {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	return dir
+}
+
+func newRunner(t testing.TB, config Config) *Runner {
+	config.Root, config.Memory = tempDir(t), 256<<20
+	isolator := isolation.New(isolation.Options{Root: config.Root, StateDir: tempDir(t), MemoryLimit: 4 << 30})
+	t.Cleanup(func() { require.NoError(t, isolator.Close()) })
+	_, err := isolator.Tier(t.Context())
+	need.That(t, err == nil, "kernel isolation")
+	runner := New(config, isolator)
+	t.Cleanup(func() { require.NoError(t, runner.Close()) })
+	need.That(t, config.Interpreter != "" || runner.Available() == nil, "python3 on PATH")
+	return runner
+}
+
+// onEachPython runs a test on the system's interpreter and on the extra ones.
+func onEachPython(t *testing.T, test func(t *testing.T, runner *Runner)) {
+	t.Parallel()
+	for _, interpreter := range append([]string{""}, filepath.SplitList(os.Getenv(extraPythons))...) {
+		t.Run(filepath.Base(interpreter), func(t *testing.T) {
+			test(t, newRunner(t, Config{Interpreter: interpreter, OneShot: true}))
+		})
+	}
+}
+
+// script is a request to run source as a main program, with imports beside the default ones.
+func script(source string, imports ...string) port.PythonRequest {
+	return port.PythonRequest{MaxStdout: 1000, Program: &port.PythonProgram{
+		Name: "<code>", Source: []byte(source), Main: true, Imports: append(imports, port.DefaultImports()...), Strict: true,
+	}}
+}
+
+func function(source string, call port.PythonCall, imports ...string) port.PythonRequest {
+	request := script(source, imports...)
+	request.Program.Main, request.Call = false, &call
+	return request
+}
+
+func start(t testing.TB, runner *Runner) port.PythonProcess {
+	process, err := runner.Start(t.Context())
+	require.NoError(t, err, "%v", errors.Unwrap(err))
+	return process
+}
+
+func run(t testing.TB, runner *Runner, request port.PythonRequest) (port.PythonResult, error) {
+	process := start(t, runner)
+	defer process.Close()
+	return process.Run(t.Context(), request)
+}
+
+func valueOf(t testing.TB, runner *Runner, request port.PythonRequest) string {
+	result, err := run(t, runner, request)
+	require.NoError(t, err)
+	return string(result.Value)
+}
+
+func marshal(t testing.TB, value any) json.RawMessage {
+	text, err := json.Marshal(value)
+	require.NoError(t, err)
+	return text
+}
+
+// awaitSpares returns the spare processes once they are ready, and leaves them in the pool.
+func awaitSpares(runner *Runner) (ready []*process) {
+	for i, pending := range runner.spares {
+		spare, again := <-pending, make(chan started, 1)
+		again <- spare
+		runner.spares[i], ready = again, append(ready, spare.process)
+	}
+	return ready
+}
