@@ -71,6 +71,7 @@ func startInit(tasks int64) (int, error) {
 		limit := strconv.FormatInt(backstop(tasks)+reservedPIDs, 10)
 		p.Try(unix.SYS_OPENAT, 0, p.String("/proc/sys/kernel/pid_max"), unix.O_WRONLY)
 		p.Try(unix.SYS_WRITE, 0, p.String(limit), uintptr(len(limit)))
+		p.Try(unix.SYS_CLOSE, 0) // before the report, or /proc may still be busy when it is made read-only
 	}
 	p.Idle()
 	return p.Start()
