@@ -12,8 +12,11 @@ import (
 
 // App is every use case on one root. It is safe for concurrent use.
 type App struct {
-	Files  *Files
-	Python *Python
+	Files    *Files
+	History  *History
+	Commands *Commands
+	Jobs     *Jobs
+	Python   *Python
 
 	guard *guard.Guard
 }
@@ -28,8 +31,18 @@ func New(g *guard.Guard, python *guard.Python) *App {
 	if python == nil {
 		python = guard.NewPython(g, nil, port.PythonRules{})
 	}
-	return &App{Files: &Files{guard: g}, Python: &Python{door: python}, guard: g}
+	return &App{
+		Files:    &Files{guard: g},
+		History:  &History{guard: g},
+		Commands: &Commands{guard: g},
+		Jobs:     &Jobs{guard: g},
+		Python:   &Python{door: python},
+		guard:    g,
+	}
 }
+
+// Close ends the jobs and records their last changes. Call it before closing the adapters.
+func (a *App) Close() { a.Jobs.close() }
 
 // Locate parses a path as a caller wrote it for the named operation, making an absolute path inside the root relative.
 func (a *App) Locate(ctx context.Context, operation, raw string) (domain.RelativePath, error) {

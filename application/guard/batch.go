@@ -20,7 +20,8 @@ type batch struct {
 	*call
 	token   string
 	intents []port.Intent
-	names   int // temporary names handed out
+	names   int  // temporary names handed out
+	stale   bool // read from the journal: others may have written since
 }
 
 func (c *call) newBatch() *batch { return &batch{call: c, token: rand.Text()[:12]} }

@@ -88,6 +88,9 @@ func (c *call) proceed(verb string, done, total int) error {
 	return c.ctx.Err()
 }
 
+// detach lets the rest of the call outlast a cancellation: what has happened must still be recorded.
+func (c *call) detach() { c.ctx = context.WithoutCancel(c.ctx) }
+
 // admit counts one command or Python run against the rate limit.
 func (c *call) admit() error {
 	if c.runs != nil && !c.runs.Allow() {
@@ -97,18 +100,23 @@ func (c *call) admit() error {
 }
 
 // lock takes the root's write lock and brings the root and its history up to date.
-func (c *call) lock() (unlock func(), err error) {
+// busy reports that jobs, of any process, may be changing the root.
+func (c *call) lock() (unlock func(), busy bool, err error) {
 	if unlock, err = c.ports.Journal.Lock(c.ctx); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if err := c.catchUp(); err != nil {
+	if busy, err = c.catchUp(); err != nil {
 		unlock()
-		return nil, err
+		return nil, false, err
 	}
-	return unlock, nil
+	return unlock, busy, nil
 }
 
-// catchUp finishes a transaction that a killed process left. It needs the lock.
-func (c *call) catchUp() error {
-	return c.recoverBatch()
+// catchUp finishes a transaction that a killed process left, and records what jobs and orphaned
+// commands have changed. It needs the lock.
+func (c *call) catchUp() (busy bool, err error) {
+	if err := c.recoverBatch(); err != nil {
+		return false, err
+	}
+	return c.settleRuns()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 )
 
 // Ports are the adapters that a Guard works through.
@@ -28,12 +29,17 @@ type Guard struct {
 	policy *domain.Policy
 	limits domain.Limits
 	ports  Ports
+	router *command.Router
 	runs   *rate.Limiter // nil if there is no limit
+
+	survey     survey
+	checkpoint checkpoint
+	jobs       jobSet
 }
 
 // New returns a guard. It does no I/O.
-func New(policy *domain.Policy, limits domain.Limits, ports Ports) *Guard {
-	g := &Guard{policy: policy, limits: limits, ports: ports}
+func New(policy *domain.Policy, limits domain.Limits, router *command.Router, ports Ports) *Guard {
+	g := &Guard{policy: policy, limits: limits, router: router, ports: ports}
 	if perMinute := limits.RunsPerMinute; perMinute > 0 {
 		g.runs = rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
 	}
@@ -91,5 +97,6 @@ func (g *Guard) Recover(ctx context.Context) error {
 	}
 	defer unlock()
 	c := g.begin(ctx, domain.FileDoor, "recover")
-	return c.end(c.catchUp())
+	_, err = c.catchUp()
+	return c.end(err)
 }

@@ -17,10 +17,10 @@ func (c *call) recoverBatch() error {
 	if err != nil || len(pending.Intents) == 0 {
 		return err
 	}
-	b := &batch{call: c, token: pending.Token}
+	b := &batch{call: c, token: pending.Token, stale: true}
 	for _, intent := range pending.Intents {
-		if intent == rolledBack && len(b.intents) > 0 {
-			b.intents = b.intents[:len(b.intents)-1]
+		if intent == rolledBack {
+			b.intents = b.intents[:max(0, len(b.intents)-1)]
 		} else {
 			b.intents = append(b.intents, intent)
 		}
@@ -57,7 +57,7 @@ func (b *batch) mayBeAcknowledged() bool {
 // and the owner may have changed its path since: what the batch did not write is left alone.
 func (b *batch) rollBack() error {
 	b.ports.History.Abandon()
-	if len(b.intents) == 0 {
+	if len(b.intents) == 0 && !b.stale {
 		return nil
 	}
 	for i := len(b.intents) - 1; i >= 0; i-- {
@@ -118,15 +118,12 @@ func (b *batch) cutAppended(step domain.Step, current domain.Entry) error {
 	if current.Kind != domain.File || current.Size <= step.Before.Size || current.Size > step.After.Size {
 		return nil
 	}
-	digest, err := b.digestOf(step.Path, step.Before.Size)
-	if err != nil {
-		return err
-	}
-	if digest != step.After.Digest {
-		if current.Size == step.After.Size {
-			return nil
+	if b.stale && current.Size == step.After.Size {
+		if digest, err := b.digestOf(step.Path, step.Before.Size); err != nil || digest != step.After.Digest {
+			return err
 		}
-		// Part of an append cannot be told from another writer's bytes. On a full disk it is ours.
+	} else if b.stale {
+		// Part of an append cannot be told from another writer's bytes, so it is kept if there is room.
 		_, _ = b.setAside(step.Path, step.Path, step.Before.Size)
 	}
 	return b.ports.Files.Truncate(step.Path, step.Before.Size)
@@ -134,7 +131,7 @@ func (b *batch) cutAppended(step domain.Step, current domain.Entry) error {
 
 // setAside saves a file, from an offset on, in the state directory as name.
 func (g *Guard) setAside(path, name domain.RelativePath, from int64) (string, error) {
-	file, err := g.ports.Files.Open(path)
+	file, err := g.openStash(path)
 	if err != nil {
 		return "", err
 	}

@@ -2,7 +2,7 @@ package guard
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"errors"
 	"io"
 	"io/fs"
 	"slices"
@@ -94,14 +94,29 @@ func (tx *Tx) keep(entry domain.Entry, stash domain.RelativePath) (state domain.
 	if tx.change.TooLarge || !tx.reserve(entry.Size) {
 		return state, tx.forgo(entry.Path, stash)
 	}
-	file, err := tx.ports.Files.Open(stash)
+	file, err := tx.openStash(stash)
 	if err != nil {
 		return state, blame(err, stash, entry.Path)
 	}
 	defer file.Close()
-	state = stateOf(file.Entry())
+	state.Size = file.Entry().Size
 	state.Digest, err = tx.ports.History.Put(contentOf(file), state.Size)
 	return state, err
+}
+
+// openStash opens a displaced file even if its mode forbids reading, unless it has another name that would feel that.
+func (g *Guard) openStash(stash domain.RelativePath) (port.File, error) {
+	files := g.ports.Files
+	file, err := files.Open(stash)
+	if !errors.Is(err, domain.PermissionDenied) {
+		return file, err
+	}
+	entry, _ := files.Stat(stash)
+	if entry.Kind != domain.File || entry.Shared || files.Chmod(stash, entry.Mode|0o400) != nil {
+		return nil, err
+	}
+	defer files.Chmod(stash, entry.Mode) //nolint:errcheck // matters only to a rollback, which would restore a readable file
+	return files.Open(stash)
 }
 
 // checkUnchanged fails with Conflict if a file was written from outside after this Tx read it.
@@ -182,15 +197,15 @@ func (tx *Tx) move(from domain.Entry, to domain.RelativePath) (err error) {
 	return tx.acted(tx.disk.move(step))
 }
 
-func (tx *Tx) appendBytes(file domain.Entry, content []byte) error {
+func (tx *Tx) append(file domain.Entry, content io.Reader, size int64, digest domain.Digest) error {
 	step := domain.Step{Action: domain.Append, Path: file.Path, Before: stateOf(file), After: stateOf(file)}
-	step.After.Size += int64(len(content))
-	step.After.Digest = sha256.Sum256(content)
+	step.After.Size += size
+	step.After.Digest = digest
 	if err := tx.disk.unshare(file); err != nil {
 		return tx.acted(err)
 	}
 	tx.record(step)
-	return tx.acted(tx.disk.append(step, bytes.NewReader(content)))
+	return tx.acted(tx.disk.append(step, content))
 }
 
 func (tx *Tx) truncate(file domain.Entry, size int64) error {

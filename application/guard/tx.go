@@ -29,12 +29,16 @@ func (c *call) update(use func(*Tx) error) (domain.Change, error) {
 	if c.policy.Rules().ReadOnly {
 		return domain.Change{}, domain.Forbidden.Errorf("the sandbox is read-only; MCP_SANDBOX_READ_ONLY=false or another profile would allow changes")
 	}
-	unlock, err := c.lock()
+	unlock, busy, err := c.lock()
 	if err != nil {
 		return domain.Change{}, err
 	}
 	defer unlock()
-	return c.transact(use)
+	change, err := c.transact(use)
+	if err == nil && busy {
+		c.absorb(change)
+	}
+	return change, err
 }
 
 // transact runs one transaction. It needs the lock. If use panics, the next lock rolls it back.

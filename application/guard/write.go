@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"io/fs"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -70,7 +71,7 @@ func (tx *Tx) Append(path domain.RelativePath, content []byte) error {
 	if err := tx.checkAppended(t, content); err != nil {
 		return err
 	}
-	if err := tx.appendBytes(t.Entry, content); err != nil {
+	if err := tx.append(t.Entry, bytes.NewReader(content), int64(len(content)), sha256.Sum256(content)); err != nil {
 		return err
 	}
 	return tx.keepForDiff(content)

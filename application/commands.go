@@ -1,0 +1,87 @@
+package application
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/output"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
+)
+
+// Commands is the use cases that run a confined command to its end.
+type Commands struct {
+	guard *guard.Guard
+}
+
+// CommandRequest is a command whose input is given and whose output is collected.
+type CommandRequest struct {
+	Script  string   // a shell command line, or else
+	Argv    []string // a program and its arguments
+	Dir     domain.RelativePath
+	Stdin   string
+	Timeout time.Duration // zero is the default; a job has none
+}
+
+// CommandResult is what a command printed and did.
+type CommandResult struct {
+	guard.Outcome
+	Output  string // stdout and stderr in order, as valid UTF-8; of more than fits, the head and the tail
+	Omitted int64  // bytes left out between them
+}
+
+// Available reports, without starting anything, why commands cannot be run.
+func (c *Commands) Available() error { return c.guard.CheckCommands() }
+
+// Route says which route a script would take, and why.
+func (c *Commands) Route(script string, dir domain.RelativePath) command.Decision {
+	return c.guard.Route(guard.Command{Script: script, Dir: dir})
+}
+
+// Tier finds the isolation tier. With it comes an error if commands would be refused in this root.
+func (c *Commands) Tier(ctx context.Context) (port.Tier, error) { return c.guard.Tier(ctx) }
+
+// Run runs a command. A non-zero exit is no error. If the command was stopped, the result holds
+// what it had printed and changed.
+func (c *Commands) Run(ctx context.Context, request CommandRequest) (CommandResult, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	printed := output.NewEnds(c.guard.Limits().MaxOutput, stop)
+	var stdin io.Reader
+	if request.Stdin != "" {
+		stdin = strings.NewReader(request.Stdin)
+	}
+	outcome, err := c.guard.Run(ctx, request.command(stdin, printed))
+	result := CommandResult{Outcome: outcome}
+	result.Output, result.Omitted = printed.Text()
+	return result, err
+}
+
+// Stream runs a command on the caller's own streams, with no bound on its output.
+func (c *Commands) Stream(ctx context.Context, cmd guard.Command) (guard.Outcome, error) {
+	return c.guard.Run(ctx, cmd)
+}
+
+// StreamAsJob is Stream under the rules for jobs: no timeout, and no lock held while it runs.
+func (c *Commands) StreamAsJob(ctx context.Context, cmd guard.Command) (guard.Outcome, error) {
+	job, err := c.guard.StartJob(ctx, cmd)
+	if err != nil {
+		return guard.Outcome{}, err
+	}
+	defer context.AfterFunc(ctx, job.Stop)()
+	<-job.Done()
+	news := job.News()
+	outcome := guard.Outcome{Route: job.Route(), ExitCode: job.ExitCode(), Notes: news.Notes}
+	if len(news.Changes) > 0 {
+		outcome.Change.ID = news.Changes[len(news.Changes)-1]
+	}
+	return outcome, ctx.Err()
+}
+
+func (r CommandRequest) command(stdin io.Reader, printed io.Writer) guard.Command {
+	return guard.Command{Script: r.Script, Argv: r.Argv, Dir: r.Dir, Timeout: r.Timeout, Stdin: stdin, Stdout: printed, Stderr: printed}
+}

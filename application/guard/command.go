@@ -1,0 +1,272 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
+)
+
+// maxScript is below the 128 KB that Linux allows one argument.
+const maxScript = 120 << 10
+
+// Command is a process to run in the root.
+type Command struct {
+	Script  string   // a shell command line, or else
+	Argv    []string // a program and its arguments
+	Dir     domain.RelativePath
+	Timeout time.Duration // zero is the default; a job has none
+
+	// If Stdout and Stderr are the same writer, it gets both in order. A nil Stdin is empty.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Signals        <-chan os.Signal // passed on to the process
+}
+
+func (c Command) String() string {
+	if len(c.Argv) > 0 {
+		return command.Quote(c.Argv)
+	}
+	return c.Script
+}
+
+// Outcome is what came of a command.
+type Outcome struct {
+	Route    command.Route // empty if the command never started
+	ExitCode int
+	Change   domain.Change
+	Notes    []string // sentences on reverts, masks, refused hosts, and what history leaves out
+}
+
+// CheckCommands reports, without starting anything, why commands are off.
+func (g *Guard) CheckCommands() error {
+	switch {
+	case !g.policy.Rules().AllowCommands:
+		return domain.Forbidden.Errorf("commands are off; MCP_SANDBOX_ALLOW_COMMANDS=true would allow them")
+	case !g.ports.Isolator.Supported():
+		return domain.Unavailable.Errorf("commands need kernel isolation, which only Linux with Landlock or user namespaces gives; there is no unconfined mode")
+	}
+	return nil
+}
+
+// Route decides a command's route without running it.
+func (g *Guard) Route(cmd Command) command.Decision {
+	if len(cmd.Argv) > 0 {
+		return g.router.Argv(cmd.Argv, cmd.Dir)
+	}
+	return g.router.Script(cmd.Script, cmd.Dir)
+}
+
+// Tier finds the isolation tier. With it comes an error if commands would be refused in this root as it is now.
+func (g *Guard) Tier(ctx context.Context) (port.Tier, error) {
+	tier, err := g.ports.Isolator.Tier(ctx)
+	if err == nil {
+		err = g.ports.Index.Refresh(ctx)
+	}
+	if err == nil {
+		level := preview
+		if g.policy.Rules().ReadOnly {
+			level = readOnly
+		}
+		_, err = g.expose(tier, level)
+	}
+	return tier, err
+}
+
+// Run runs a command to its end. On the sandbox route it holds the write lock, and what the command
+// changed becomes one change. If the command was stopped, by Timeout or a limit, both results are set.
+func (g *Guard) Run(ctx context.Context, cmd Command) (Outcome, error) {
+	r := &run{call: g.begin(ctx, domain.CommandDoor, "run_command"), cmd: cmd}
+	err := r.prepare(asCommand)
+	if err == nil && r.level == readOnly {
+		err = r.runReadOnly()
+	} else if err == nil {
+		err = r.runCheckpointed()
+	}
+	r.event.Change = r.outcome.Change.ID
+	return r.outcome, r.end(err)
+}
+
+// run is one command or job on its way through the guard.
+type run struct {
+	*call
+	cmd      Command
+	route    command.Route
+	level    access
+	tier     port.Tier
+	exposure exposure
+	baseline baseline
+	process  port.Process
+	outcome  Outcome
+}
+
+// prepare checks the rules that need no lock, and finds the route and the tier.
+func (r *run) prepare(writable access) error {
+	line := r.cmd.String()
+	r.event.Command = line[:min(len(line), maxAuditedText)]
+	if err := errors.Join(r.CheckCommands(), r.ctx.Err()); err != nil {
+		return err
+	}
+	if err := checkCommandLine(r.cmd, line); err != nil {
+		return err
+	}
+	if !r.cmd.Dir.IsRoot() {
+		dir, err := (&View{call: r.call}).Stat(r.cmd.Dir)
+		if err != nil {
+			return err
+		}
+		if dir.Kind != domain.Directory {
+			return domain.InvalidArgument.Errorf("the working directory %q is not a directory", r.cmd.Dir)
+		}
+		r.cmd.Dir = dir.Path
+	}
+	decision := r.Route(r.cmd)
+	r.route, r.event.Route, r.event.Reason = decision.Route, string(decision.Route), decision.Reason
+	if decision.Route == command.Refused {
+		return domain.Forbidden.Errorf("the command is refused: %s. fast_path.fallback_to_sandbox: true would run it confined", decision.Reason)
+	}
+	if decision.Route == command.Sandbox && !r.policy.Rules().ReadOnly {
+		r.level = writable
+	}
+	if err := r.admit(); err != nil {
+		return err
+	}
+	var err error
+	r.tier, err = r.ports.Isolator.Tier(r.ctx)
+	return err
+}
+
+func checkCommandLine(cmd Command, line string) error {
+	switch {
+	case strings.TrimSpace(line) == "":
+		return domain.InvalidArgument.Errorf("the command is empty")
+	case cmd.Script != "" && len(cmd.Argv) > 0:
+		return domain.InvalidArgument.Errorf("give a script or a program with arguments, not both")
+	case strings.ContainsRune(cmd.Script+strings.Join(cmd.Argv, ""), 0):
+		return domain.InvalidArgument.Errorf("the command holds a NUL character")
+	case len(cmd.Script) > maxScript:
+		return domain.InvalidArgument.Errorf("the command is %d bytes long and the limit is %d; write it to a file and run that", len(cmd.Script), maxScript)
+	case cmd.Timeout < 0:
+		return domain.InvalidArgument.Errorf("the timeout may not be negative")
+	}
+	return nil
+}
+
+// start starts the process, from an index that has been refreshed.
+func (r *run) start() (err error) {
+	if r.exposure, err = r.expose(r.tier, r.level); err != nil {
+		return err
+	}
+	if r.level != readOnly {
+		r.baseline = r.newBaseline()
+	}
+	r.process, err = r.ports.Isolator.Start(r.ctx, port.Launch{
+		Script: r.cmd.Script, Argv: r.cmd.Argv, Dir: r.cmd.Dir, View: r.exposure.view,
+		Stdin: r.cmd.Stdin, Stdout: r.cmd.Stdout, Stderr: r.cmd.Stderr,
+	})
+	if err == nil {
+		r.outcome.Route = r.route
+	}
+	return err
+}
+
+func (r *run) startReadOnly() error {
+	if err := r.ports.Index.Refresh(r.ctx); err != nil {
+		return err
+	}
+	return r.start()
+}
+
+// startCheckpointed needs the lock. The journal's run lets the next process finish the work if this one is killed.
+func (r *run) startCheckpointed() (id string, err error) {
+	if err := r.takeCheckpoint(r.tier); err != nil {
+		return "", err
+	}
+	if id, err = r.ports.Journal.AddRun(port.Run{Command: r.event.Command, Job: r.level == asJob}); err != nil {
+		return "", err
+	}
+	if err := r.start(); err != nil {
+		return "", errors.Join(err, r.ports.Journal.RemoveRun(id))
+	}
+	return id, nil
+}
+
+func (r *run) runReadOnly() error {
+	if err := r.startReadOnly(); err != nil {
+		return err
+	}
+	return r.supervise(r.timeout(), nil)
+}
+
+func (r *run) runCheckpointed() error {
+	unlock, _, err := r.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	id, err := r.startCheckpointed()
+	if err != nil {
+		return err
+	}
+	stopped := r.supervise(r.timeout(), nil)
+	r.detach()
+	if err := r.reviewCommand(); err != nil {
+		// The run stays in the journal, so whoever takes the lock next tries again.
+		return errors.Join(domain.Explain(err).Code.Wrapf(err, "the command ran, but then: %s", domain.Explain(err).Message), stopped)
+	}
+	return errors.Join(stopped, r.ports.Journal.RemoveRun(id))
+}
+
+func (r *run) reviewCommand() (err error) {
+	if err := r.verifyIndex(); err != nil {
+		return err
+	}
+	review := review{call: r.call, level: asCommand, command: r.event.Command}
+	overQuota := r.checkQuotaSince(r.baseline)
+	r.outcome.Change, err = review.conclude(overQuota != nil)
+	r.outcome.Notes = append(r.outcome.Notes, review.notes...)
+	if overQuota != nil {
+		r.outcome.Notes = append(r.outcome.Notes, domain.Explain(overQuota).Error()+".")
+	}
+	return err
+}
+
+// verifyIndex refreshes the index after a command. A directory that the command made unlistable would
+// hide what it holds from the review, so it gets its owner's read and search permission back.
+func (r *run) verifyIndex() error {
+	const listable = 0o500
+	for {
+		unseen := r.ports.Index.Verify(r.ctx)
+		r.gatherSuspects()
+		opened := false
+		for path := range r.checkpoint.suspects {
+			now, before := r.observe(path).State, r.checkpoint.snapshots[path].State
+			if now.Kind == domain.Directory && now.Mode&listable != listable && now != before && r.ports.Files.Chmod(path, now.Mode|listable) == nil {
+				r.outcome.Notes = append(r.outcome.Notes, fmt.Sprintf("The directory %q was made listable again.", path))
+				opened = true
+			}
+		}
+		if !opened {
+			return unseen
+		}
+	}
+}
+
+func (r *run) timeout() time.Duration {
+	switch asked := r.cmd.Timeout; {
+	case asked == 0:
+		return r.limits.Timeout
+	case r.limits.MaxTimeout > 0 && asked > r.limits.MaxTimeout:
+		r.warn("the timeout was cut to %s; MCP_SANDBOX_MAX_TIMEOUT sets the ceiling", r.limits.MaxTimeout)
+		return r.limits.MaxTimeout
+	default:
+		return asked
+	}
+}

@@ -1,0 +1,285 @@
+package guard
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
+)
+
+// review judges what runs have changed since the checkpoint, reverts what must not stand, and records the rest.
+type review struct {
+	*call
+	level   access // asCommand: all is the run's doing. asJob: some may be the owner's, so little is reverted
+	command string
+
+	breaches []breach // of a job: broken rules that were not reverted
+	notes    []string
+}
+
+// breach is a step that breaks a rule.
+type breach struct {
+	effect
+	rule string
+}
+
+// repair is a repository's settings, less what a command may not set.
+type repair struct {
+	path    domain.RelativePath
+	content []byte
+}
+
+func (r *review) note(format string, args ...any) {
+	r.notes = append(r.notes, fmt.Sprintf(format, args...))
+}
+
+// conclude needs the lock and a refreshed index. overQuota reverts everything.
+func (r *review) conclude(overQuota bool) (domain.Change, error) {
+	found, err := r.compare(nil)
+	if err != nil {
+		return domain.Change{}, err
+	}
+	effects := r.attribute(found)
+	doomed, repairs := r.judge(effects, overQuota)
+	var failure error
+	if len(doomed) > 0 || len(repairs) > 0 {
+		if err := r.revert(doomed, repairs); err != nil {
+			failure = domain.Unavailable.Wrapf(err, "what broke the rules could not be reverted, and is still there: %s", domain.Explain(err).Message)
+		}
+		if err = r.ports.Index.Refresh(r.ctx); err == nil {
+			found, err = r.compare(nil)
+		}
+		if err != nil {
+			return domain.Change{}, errors.Join(failure, err)
+		}
+		effects = r.attribute(found)
+	}
+	change := domain.Change{Time: time.Now(), Door: domain.CommandDoor, Operation: "run_command", Detail: r.command, Steps: r.undoable(effects)}
+	if r.level == asJob {
+		change.Operation = "job"
+	}
+	change, err = r.save(found, change)
+	return change, errors.Join(failure, err)
+}
+
+// attribute returns the steps that a run could have taken.
+func (r *review) attribute(found []difference) []effect {
+	return effectsOf(slices.DeleteFunc(slices.Clone(found), func(d difference) bool {
+		return !d.changed() || r.isShielded(d)
+	}))
+}
+
+// isShielded reports whether the kernel kept runs from a path, so that only the owner can have changed it.
+func (r *review) isShielded(d difference) bool {
+	path, kind := d.after.Path, max(d.before.State.Kind, d.after.State.Kind)
+	rule := r.policy.Write(path, kind)
+	if !r.policy.Enforces(rule) {
+		return false
+	}
+	if r.policy.Enforces(domain.WriteDirsRule) && !slices.ContainsFunc(r.policy.WritableDirs(), path.Within) {
+		return true
+	}
+	if r.checkpoint.unmasked {
+		return false
+	}
+	for step := range path.Descent() {
+		known := r.checkpoint.snapshots[step].State
+		entry := domain.Entry{Path: step, Kind: known.Kind, Mode: known.Mode}
+		if known.Kind != domain.Missing && r.restrictionOf(entry).rule != domain.NoRule {
+			return r.level == asJob || step != path || known.Kind != domain.File || !domain.IsGitConfig(path) || rule != domain.ProtectedRule
+		}
+	}
+	return false
+}
+
+// judge returns the steps to take back, and the git settings to repair.
+func (r *review) judge(effects []effect, overQuota bool) (doomed []effect, repairs []repair) {
+	var broken []breach
+	condemned := map[domain.RelativePath]bool{}
+	for _, e := range effects {
+		switch rule := r.ruleBrokenBy(e); {
+		case rule == "":
+		case rule == domain.ProtectedRule.String() && isGitBoilerplate(e):
+			condemned[e.Path] = true
+		case rule == domain.ProtectedRule.String() && r.repairGitConfig(e, &repairs):
+		case r.level == asJob && (rule != domain.ProtectedRule.String() || e.Before.Kind != domain.Missing):
+			r.breaches = append(r.breaches, breach{e, rule})
+		default:
+			condemned[e.Path] = true
+			broken = append(broken, breach{e, rule})
+		}
+	}
+	removes := slices.ContainsFunc(effects, func(e effect) bool { return e.removes() && !r.isLeftOut(e) })
+	everything := overQuota || r.level == asCommand && len(broken) > 0 && removes
+	switch {
+	case overQuota:
+		r.note("All that the command changed was reverted, because it took the root past its quota.")
+	case everything:
+		r.note("All that the command changed was reverted, because it removed something and broke a rule: %s.", listBreaches(broken))
+	case len(broken) > 0:
+		r.note("Reverted, because they break a rule: %s.", listBreaches(broken))
+	}
+	if everything {
+		return effects, nil
+	}
+	return slices.DeleteFunc(slices.Clone(effects), func(e effect) bool { return !withinSet(condemned, e.Path) }), repairs
+}
+
+// ruleBrokenBy gives the verdict that a file tool would have got for the same step.
+func (r *review) ruleBrokenBy(e effect) string {
+	for _, end := range endsOf(e.Step) {
+		rule := r.policy.Write(end.Path, r.judgedKind(end.Path, end.Kind))
+		if r.policy.Enforces(rule) {
+			return rule.String()
+		}
+		_ = r.enforce(rule, end.Path) // only warns
+	}
+	switch rules := r.policy.Rules(); {
+	case !rules.AllowDirectoryOps && isDirectoryOp(e.Step):
+		return domain.DirectoryOpsRule.String()
+	case !rules.AllowDelete && e.After.Kind == domain.Missing && !e.renamed:
+		return domain.DeleteRule.String()
+	case !e.renamed && r.policy.CheckSize(e.Path, e.After.Size) != nil && (e.After.Size != e.Before.Size || e.After.Digest != e.Before.Digest):
+		return "size"
+	case e.After.Kind == domain.File && r.checkTextOnDisk(domain.Entry{Path: e.Path, Kind: domain.File}, e.Path) != nil,
+		e.Before.Kind == domain.File && r.checkTextStored(e.Path, e.Before.Digest) != nil:
+		return domain.BinaryRule.String()
+	}
+	return ""
+}
+
+// isGitBoilerplate matches the sample hooks that every new repository gets, which go without a word.
+func isGitBoilerplate(e effect) bool {
+	return e.Before.Kind == domain.Missing && !e.renamed && domain.IsGitHook(e.Path) &&
+		(e.After.Kind == domain.Directory || e.After.Kind == domain.File && strings.HasSuffix(e.Path.Name(), ".sample"))
+}
+
+// repairGitConfig reports whether a step wrote a repository's settings in a way that can stand, if need be after a repair.
+func (r *review) repairGitConfig(e effect, repairs *[]repair) bool {
+	if !domain.IsGitConfig(e.Path) || e.Action != domain.Set || e.After.Kind != domain.File || e.After.Size > maxGitConfig {
+		return false
+	}
+	var before []byte
+	after, err := r.readSmall(e.Path, maxGitConfig)
+	if err == nil && e.Before.Kind == domain.File {
+		before, err = r.stored(e.Before.Digest, maxGitConfig)
+	}
+	if err != nil {
+		return false
+	}
+	if kept, dropped := gitconfig.Sanitize(before, after); len(dropped) > 0 {
+		r.note("In %q only harmless keys may change, so these were put back: %s.", e.Path, listSome(dropped))
+		*repairs = append(*repairs, repair{e.Path, kept})
+	}
+	return true
+}
+
+// revert takes steps back as a change of its own, which keeps what it removes: that may be the owner's edit.
+func (r *review) revert(doomed []effect, repairs []repair) error {
+	var lost []string
+	doomed = slices.DeleteFunc(slices.Clone(doomed), func(e effect) bool {
+		if !e.isRestorable() {
+			lost = append(lost, fmt.Sprintf("%q", e.Path))
+		}
+		return !e.isRestorable()
+	})
+	if len(lost) > 0 {
+		r.note("These have no checkpoint, so they stay as the command left them: %s.", listSome(lost))
+	}
+	change, err := r.transact(func(tx *Tx) error {
+		tx.change.Door, tx.change.Operation, tx.change.Detail, tx.change.Revert = domain.CommandDoor, "revert", r.command, true
+		if err := tx.newRestorer(true).restore(inverseOf(stepsOf(doomed))); err != nil {
+			return err
+		}
+		for _, fix := range repairs {
+			file, err := tx.ports.Files.Stat(fix.path)
+			if err == nil && file.Kind == domain.File {
+				err = tx.putFile(file, bytes.NewReader(fix.content), attributesOf(file))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if change.ID != 0 && len(r.notes) > 0 {
+		r.note("What the revert removed is kept in history as change %d.", change.ID)
+	}
+	return err
+}
+
+func (r *review) isLeftOut(e effect) bool {
+	return !e.renamed && r.policy.IsRebuildable(e.Path, max(e.Before.Kind, e.After.Kind))
+}
+
+// undoable returns the steps that history can take back, and says which it cannot.
+func (r *review) undoable(effects []effect) []domain.Step {
+	var steps []domain.Step
+	var rebuildable, unsaved []string
+	for _, e := range effects {
+		switch {
+		case r.isLeftOut(e):
+			if name := r.rebuildableName(e.Path); !slices.Contains(rebuildable, name) {
+				rebuildable = append(rebuildable, name)
+			}
+		case !e.isRestorable() && r.ports.History.Capacity() > 0:
+			unsaved = append(unsaved, fmt.Sprintf("%q", e.Path))
+		case slices.ContainsFunc(endsOf(e.Step), r.isForbidden):
+			// Left by a job or a failed revert. Recording it would put the whole change beyond this policy's undo.
+		default:
+			if e.Action == domain.Set && e.After.Kind == domain.File && e.After.Digest.IsZero() {
+				e.After.Digest, _ = r.digestOf(e.Path, 0) // so that undo notices a later edit; else the size must do
+			}
+			steps = append(steps, e.Step)
+		}
+	}
+	if len(rebuildable) > 0 {
+		r.note("Changes in rebuildable directories (%s) are left out of history; MCP_SANDBOX_REBUILDABLE names them.", listSome(rebuildable))
+	}
+	if len(unsaved) > 0 {
+		r.note("These were unreadable or too large for the checkpoint (MCP_SANDBOX_HISTORY_SIZE), so undo cannot restore them: %s.", listSome(unsaved))
+	}
+	return steps
+}
+
+func (r *review) isForbidden(end domain.Entry) bool {
+	rule := r.policy.Write(end.Path, r.judgedKind(end.Path, end.Kind))
+	return r.policy.Enforces(rule) && (rule != domain.ProtectedRule || !domain.IsGitConfig(end.Path))
+}
+
+func (g *Guard) rebuildableName(path domain.RelativePath) string {
+	for step := range path.Descent() {
+		if g.policy.IsRebuildable(step, domain.Directory) {
+			return step.Name()
+		}
+	}
+	return path.Name()
+}
+
+// listBreaches names each path with its rule, leaving out what lies beneath a path that it names.
+func listBreaches(breaches []breach) string {
+	paths := make(map[domain.RelativePath]bool, len(breaches))
+	for _, b := range breaches {
+		paths[b.Path] = true
+	}
+	var items []string
+	for _, b := range breaches {
+		if !withinSet(paths, b.Path.Parent()) {
+			items = append(items, fmt.Sprintf("%q (%s)", b.Path, b.rule))
+		}
+	}
+	return listSome(items)
+}
+
+func listSome(items []string) string {
+	const most = 10
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}

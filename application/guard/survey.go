@@ -1,0 +1,154 @@
+package guard
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// survey is the few entries of the root that matter to a command before and while it runs. It follows
+// the index, so a command costs what changed since the last one.
+type survey struct {
+	mu          sync.Mutex
+	feed        port.Feed
+	restricted  map[domain.RelativePath]restriction // the topmost of what may not be read or written
+	rebuildable map[domain.RelativePath]bool        // the topmost directories that checkpoints leave out
+	oversize    map[domain.RelativePath]domain.Entry
+	additions   int // to restricted, ever
+}
+
+// restriction is why a command may not write an entry and, if masked, not read it either.
+type restriction struct {
+	rule   domain.Rule
+	kind   domain.Kind
+	masked bool
+}
+
+// surveyed calls use with a survey that is as current as the index.
+func (g *Guard) surveyed(use func(*survey)) {
+	s := &g.survey
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.feed == nil {
+		s.feed = g.ports.Index.Follow()
+	}
+	paths, all := s.feed.Take()
+	if all {
+		g.surveyAll()
+	}
+	for _, path := range paths {
+		entry := g.ports.Index.Lookup(path)
+		entry.Path = path
+		g.surveyEntry(entry)
+	}
+	use(s)
+}
+
+func (g *Guard) surveyAll() {
+	s := &g.survey
+	s.restricted, s.rebuildable, s.oversize = map[domain.RelativePath]restriction{}, map[domain.RelativePath]bool{}, map[domain.RelativePath]domain.Entry{}
+	g.ports.Index.Walk(domain.RelativePath{}, func(entry domain.Entry) bool {
+		g.surveyEntry(entry)
+		return true
+	})
+}
+
+func (g *Guard) surveyEntry(entry domain.Entry) {
+	s, path := &g.survey, entry.Path
+	_, was := s.restricted[path]
+	delete(s.restricted, path)
+	delete(s.rebuildable, path)
+	delete(s.oversize, path)
+	if entry.Kind == domain.Missing || path.IsRoot() {
+		return
+	}
+	if limit := g.policy.Rules().MaxFileSize; limit > 0 && entry.Size > limit {
+		s.oversize[path] = entry
+	}
+	if entry.Kind == domain.Directory && g.policy.IsRebuildable(path, entry.Kind) && !g.policy.IsRebuildable(path, domain.File) {
+		s.rebuildable[path] = true
+	}
+	own := g.restrictionOf(entry)
+	if own.rule == domain.NoRule {
+		return
+	}
+	above := g.restrictionOf(domain.Entry{Path: path.Parent(), Kind: domain.Directory, Mode: ownerAccess})
+	if above.rule == domain.NoRule || own.masked && !above.masked {
+		s.restricted[path] = own
+		if !was {
+			s.additions++
+		}
+	}
+}
+
+func (g *Guard) restrictionOf(entry domain.Entry) restriction {
+	if entry.Path.IsRoot() || domain.IsBookkeeping(entry.Path) {
+		return restriction{}
+	}
+	kind := g.judgedKind(entry.Path, entry.Kind)
+	if rule := g.policy.Read(entry.Path, kind); g.policy.Enforces(rule) {
+		return restriction{rule, entry.Kind, entry.Kind != domain.Link}
+	}
+	if entry.Kind == domain.Directory && entry.Mode&0o400 == 0 {
+		// It cannot be listed, so nobody knows what it hides; yet a command could open that by name.
+		return restriction{domain.SecretRule, entry.Kind, true}
+	}
+	if rule := g.policy.Write(entry.Path, kind); rule == domain.ProtectedRule {
+		return restriction{rule, entry.Kind, false}
+	}
+	return restriction{}
+}
+
+// baseline is how large things were when a run started, to tell its growth from what was there.
+type baseline struct {
+	used     int64
+	oversize map[uint64]int64 // size by inode, which survives a move
+}
+
+func (g *Guard) newBaseline() baseline {
+	b := baseline{used: g.ports.Index.Usage().Bytes, oversize: map[uint64]int64{}}
+	g.surveyed(func(s *survey) {
+		for _, entry := range s.oversize {
+			b.oversize[entry.Stamp.Inode] = entry.Size
+		}
+	})
+	return b
+}
+
+// checkQuotaSince fails with QuotaExceeded if the root has grown since the baseline and is past its quota.
+func (g *Guard) checkQuotaSince(start baseline) error {
+	return g.policy.Rules().Quota.Check(start.used, g.ports.Index.Usage().Bytes-start.used)
+}
+
+// checkGrowth is checkQuotaSince, and fails with FileTooLarge if a file has grown past the limit.
+func (g *Guard) checkGrowth(start baseline) error {
+	if err := g.checkQuotaSince(start); err != nil {
+		return err
+	}
+	var grown []domain.Entry
+	g.surveyed(func(s *survey) {
+		grown = slices.DeleteFunc(slices.Collect(maps.Values(s.oversize)), func(entry domain.Entry) bool {
+			return entry.Size <= start.oversize[entry.Stamp.Inode] || g.policy.Enforces(g.policy.Write(entry.Path, domain.File)) && g.shields(s, entry.Path)
+		})
+	})
+	if len(grown) > 0 {
+		return g.policy.CheckSize(grown[0].Path, grown[0].Size)
+	}
+	return nil
+}
+
+// shields reports whether path is in a restricted directory or outside the writable ones, where only the owner writes.
+func (g *Guard) shields(s *survey, path domain.RelativePath) bool {
+	if g.policy.Write(path, domain.File) == domain.WriteDirsRule {
+		return true
+	}
+	for dir := range path.Parent().Descent() {
+		if _, ok := s.restricted[dir]; ok {
+			return true
+		}
+	}
+	return false
+}
