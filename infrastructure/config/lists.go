@@ -119,7 +119,9 @@ func hostPatterns() syntax[[]string] {
 func notInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 func variableNames() syntax[[]string] {
-	return list("variable names such as NODE_ENV", func(item string) error { return unless(strings.ContainsFunc(item, notInName)) })
+	return list("variable names such as NODE_ENV or CARGO_*", func(item string) error {
+		return unless(strings.ContainsFunc(strings.ReplaceAll(item, "*", ""), notInName))
+	})
 }
 
 func moduleNames() syntax[[]string] {

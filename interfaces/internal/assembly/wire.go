@@ -19,7 +19,7 @@ func assemble(context.Context, config.Config, Options) (*Sandbox, func(), error)
 		newClosing, openRoot, findState, newPolicy,
 		osfs.NewRepository, wire.Bind(new(port.FileSystem), new(*osfs.Repository)),
 		newIndex, newQuotaReport, newHistory, newJournal, newAudit,
-		wire.Struct(new(guard.Ports), "Files", "Index", "Report", "History", "Journal", "Audit"),
-		newGuard, wire.Value((*guard.Python)(nil)), application.New, newSandbox,
+		newProxy, newIsolator, wire.Struct(new(guard.Ports), "*"),
+		newGuard, newPython, application.New, newSandbox,
 	))
 }

@@ -45,19 +45,33 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	history, cleanup5 := newHistory(configConfig, assemblyStateDir, assemblyClosing)
 	audit, cleanup6 := newAudit(configConfig, assemblyStateDir, options, assemblyClosing)
+	proxy, err := newProxy(configConfig, audit)
+	if err != nil {
+		cleanup6()
+		cleanup5()
+		cleanup4()
+		cleanup3()
+		cleanup2()
+		cleanup()
+		return nil, nil, err
+	}
+	isolator, cleanup7 := newIsolator(configConfig, pathSandbox, assemblyStateDir, proxy, options, assemblyClosing)
 	ports := guard.Ports{
-		Files:   repository,
-		Index:   index,
-		Report:  quotaReport,
-		History: history,
-		Journal: journal,
-		Audit:   audit,
+		Files:    repository,
+		Index:    index,
+		Report:   quotaReport,
+		History:  history,
+		Journal:  journal,
+		Audit:    audit,
+		Isolator: isolator,
 	}
 	guardGuard := newGuard(contextContext, configConfig, policy, ports, options)
-	python := _wirePythonValue
+	python, cleanup8 := newPython(configConfig, guardGuard, isolator, options, assemblyClosing)
 	app := application.New(guardGuard, python)
 	sandbox := newSandbox(app, assemblyStateDir, assemblyClosing)
 	return sandbox, func() {
+		cleanup8()
+		cleanup7()
 		cleanup6()
 		cleanup5()
 		cleanup4()
@@ -66,7 +80,3 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		cleanup()
 	}, nil
 }
-
-var (
-	_wirePythonValue = (*guard.Python)(nil)
-)
