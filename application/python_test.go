@@ -71,7 +71,7 @@ func newPythonBench(t *testing.T, change func(*pythonSettings)) pythonBench {
 	files.Put("year.py", "the source")
 	files.Put(".env", "a secret")
 	b := pythonBench{runtime: fakePython(), audit: memory.NewAudit()}
-	g := guard.New(policy, s.limits, guard.Ports{Files: files, History: memory.NewHistory(1 << 20), Audit: b.audit})
+	g := guard.New(policy, s.limits, nil, guard.Ports{Files: files, History: memory.NewHistory(1 << 20), Audit: b.audit})
 	b.Python = application.New(g, guard.NewPython(g, b.runtime, s.python)).Python
 	t.Cleanup(func() { assert.Zero(t, b.runtime.Running(), "every process is ended") })
 	return b

@@ -3,12 +3,14 @@ package assembly
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/audit"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/history"
@@ -92,7 +94,8 @@ func newAudit(settings config.Config, state stateDir, options Options, c *closin
 }
 
 func newGuard(ctx context.Context, settings config.Config, policy *domain.Policy, ports guard.Ports, options Options) *guard.Guard {
-	g := guard.New(policy, settings.Limits(), ports)
+	home, _ := os.UserHomeDir() // without one, no path is under it
+	g := guard.New(policy, settings.Limits(), command.NewRouter(settings.FastPath, ports.Files.Root(), home), ports)
 	// Reads can be served regardless, and every change tries again before it begins.
 	if err := g.Recover(ctx); err != nil {
 		options.Log.Warn().Err(err).Msg("cannot finish the change that an earlier process left")
@@ -100,6 +103,6 @@ func newGuard(ctx context.Context, settings config.Config, policy *domain.Policy
 	return g
 }
 
-func newSandbox(app *application.App, state stateDir, c *closing) *Sandbox {
-	return &Sandbox{App: app, StateDir: string(state), closing: c}
+func newSandbox(app *application.App, state stateDir, c *closing) (*Sandbox, func()) {
+	return &Sandbox{App: app, StateDir: string(state), closing: c}, app.Close
 }

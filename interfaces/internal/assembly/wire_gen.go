@@ -68,8 +68,9 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	guardGuard := newGuard(contextContext, configConfig, policy, ports, options)
 	python, cleanup8 := newPython(configConfig, guardGuard, isolator, options, assemblyClosing)
 	app := application.New(guardGuard, python)
-	sandbox := newSandbox(app, assemblyStateDir, assemblyClosing)
+	sandbox, cleanup9 := newSandbox(app, assemblyStateDir, assemblyClosing)
 	return sandbox, func() {
+		cleanup9()
 		cleanup8()
 		cleanup7()
 		cleanup6()
