@@ -62,7 +62,7 @@ With no command it serves ROOT on stdin and stdout.`,
 	makeServe(root, s)
 	root.AddCommand(
 		makeServe(&cobra.Command{Use: "serve [ROOT]", Short: "Serve MCP on stdin and stdout (the default)"}, s),
-		newCall(s), newPython(s), newClientConfig(s),
+		newCall(s), newExec(s), newPython(s), newHistory(s), newUndo(s), newHook(s), newDoctor(s), newClientConfig(s),
 	)
 	root.SetVersionTemplate(programName + " {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)

@@ -153,5 +153,5 @@ func printHook(e entry) error {
 	}
 	// Should the program be moved, the shell's own exit code would let every command through.
 	line := command.Quote(append([]string{e.Command, "hook"}, e.Args...)) + " || exit 2"
-	return printJSON(map[string]map[string][]group{"hooks": {"PreToolUse": {{"Bash", []handler{{"command", line}}}}}})
+	return printJSON(map[string]map[string][]group{"hooks": {"PreToolUse": {{bashTool, []handler{{"command", line}}}}}})
 }

@@ -100,6 +100,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if !ok {
 		return usageError(err.Error())
 	}
+	if cmd.Name() == "exec" && cmd.Flags().NArg() > 0 {
+		return errNoDashes
+	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	return usageError(err.Error() + didYouMean(unknown.GetSpecifiedName(), names))

@@ -49,3 +49,74 @@ func ExampleSandbox_ValidateWrite() {
 	// true
 	// 0 5000 1000
 }
+
+func ExampleSandbox_Undo() {
+	ctx := context.Background()
+	box, err := sandbox.OpenTemporary(ctx, sandbox.DefaultConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer box.Close()
+	for _, text := range []string{"good\n", "bad\n"} {
+		if _, err := box.Write(ctx, "a.txt", []byte(text)); err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	undo, err := box.Undo(ctx, sandbox.UndoRequest{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	diff, _ := box.Diff(ctx, undo.ID)
+	fmt.Print(diff)
+	changes, _ := box.History(ctx, 0, 10)
+	for _, change := range changes {
+		fmt.Println(change.ID, change.Operation, change.Undone)
+	}
+	// Output:
+	// --- a/a.txt
+	// +++ b/a.txt
+	// @@ -1 +1 @@
+	// -bad
+	// +good
+	// 3 undo false
+	// 2 write_file true
+	// 1 write_file false
+}
+
+func ExampleSandbox_Run() {
+	ctx := context.Background()
+	box, err := sandbox.OpenTemporary(ctx, sandbox.DefaultConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer box.Close()
+
+	result, err := box.Run(ctx, sandbox.Command{Script: "sort | tee sorted.txt", Stdin: "b\na\n"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%q, exit code %d, change %d\n", result.Output, result.ExitCode, result.Change.ID)
+}
+
+func ExampleSandbox_LoadResolver() {
+	ctx := context.Background()
+	box, err := sandbox.OpenTemporary(ctx, sandbox.DefaultConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer box.Close()
+	if _, err := box.Write(ctx, "year.py", []byte("def resolve(text):\n    return int(text[-4:])\n")); err != nil {
+		log.Fatal(err)
+	}
+
+	resolver, err := box.LoadResolver(ctx, "year.py", "")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer resolver.Close()
+	for _, line := range []string{"born in 1984", "moved in 2001"} {
+		result, err := resolver.Call(ctx, line)
+		fmt.Println(string(result.Value), err)
+	}
+}

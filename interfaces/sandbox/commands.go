@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// Command is something to run under the kernel's confinement. Give either Script or Argv.
+type Command struct {
+	Script  string   // a shell command line
+	Argv    []string // a program and its arguments, which no shell reads
+	Dir     string   // in the root; empty is the root
+	Stdin   string
+	Timeout time.Duration // 0 is the Config's Timeout; a job has none
+}
+
+// Result is how a command ended.
+type Result struct {
+	ExitCode int
+	Output   string   // stdout and stderr in order; past MaxOutput, their head and tail
+	Omitted  int64    // bytes left out of Output
+	Route    string   // "fast" or "sandbox"
+	Change   Change   // what it did to the root
+	Notes    []string // on what was reverted, masked or refused
+}
+
+// Run runs a command to its end. A non-zero exit code is no error. With [ErrTimeout], or when a limit
+// stops the command, the Result holds what there was. Where there is no confinement, as on macOS and
+// Windows, it fails with [ErrUnavailable].
+func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
+	return at(ctx, s, "run_command", command.Dir, func(ctx context.Context, dir domain.RelativePath) (Result, error) {
+		r, err := s.core.Commands.Run(ctx, command.in(dir))
+		return Result{ExitCode: r.ExitCode, Output: r.Output, Omitted: r.Omitted, Route: string(r.Route), Change: r.Change, Notes: r.Notes}, err
+	})
+}
+
+func (c Command) in(dir domain.RelativePath) application.CommandRequest {
+	return application.CommandRequest{Script: c.Script, Argv: c.Argv, Dir: dir, Stdin: c.Stdin, Timeout: c.Timeout}
+}
+
+// Job is a command that runs in the background until it ends, is stopped, or the sandbox is closed.
+type Job struct {
+	sandbox *Sandbox
+	id      int
+}
+
+// JobReport holds a job's Output and Changes since the last report, whether it is Running, and if not its ExitCode.
+type JobReport = application.JobReport
+
+// Start starts a job and returns at once. ctx bounds only the start.
+func (s *Sandbox) Start(ctx context.Context, command Command) (*Job, error) {
+	return at(ctx, s, "run_command", command.Dir, func(ctx context.Context, dir domain.RelativePath) (*Job, error) {
+		status, err := s.core.Jobs.Start(ctx, command.in(dir))
+		if err != nil {
+			return nil, err
+		}
+		return &Job{sandbox: s, id: status.ID}, nil
+	})
+}
+
+// Output reports what is new, waiting up to wait for there to be something.
+func (j *Job) Output(ctx context.Context, wait time.Duration) (JobReport, error) {
+	return whileOpen(ctx, j.sandbox, func(ctx context.Context) (JobReport, error) { return j.sandbox.core.Jobs.Output(ctx, j.id, wait) })
+}
+
+// Input sends text to the job's stdin, and then is Output.
+func (j *Job) Input(ctx context.Context, text string, wait time.Duration) (JobReport, error) {
+	return whileOpen(ctx, j.sandbox, func(ctx context.Context) (JobReport, error) { return j.sandbox.core.Jobs.Input(ctx, j.id, text, wait) })
+}
+
+// Stop ends the job and all that it started.
+func (j *Job) Stop(ctx context.Context) (JobReport, error) {
+	return whileOpen(ctx, j.sandbox, func(ctx context.Context) (JobReport, error) { return j.sandbox.core.Jobs.Stop(ctx, j.id) })
+}
