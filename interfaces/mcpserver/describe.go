@@ -33,9 +33,34 @@ var describeSandbox = tool{
 			"Secret, so never read or written: .env files, private SSH keys, .ssh, .aws and the like"+andPatterns(rules.Secrets),
 			"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
 			"A result holds at most "+domain.FormatSize(int64(c.app.Limits().MaxOutput))+" of text.")
+		lines = append(lines, describeCommands(c)...)
+		if err := c.app.Python.Available(); err != nil {
+			lines = append(lines, "run_python is not available: "+domain.Explain(err).Message)
+		}
 		c.result.Text = strings.Join(lines, "\n")
 		return nil
 	},
+}
+
+// describeCommands words how commands run, or why they do not.
+func describeCommands(c *call) []string {
+	err := c.app.Commands.Available()
+	if err != nil {
+		return []string{"Commands are not available: " + domain.Explain(err).Message}
+	}
+	tier, err := c.app.Commands.Tier(c.ctx)
+	if err != nil {
+		return []string{"Commands are refused: " + domain.Explain(err).Message}
+	}
+	limits := c.app.Limits()
+	lines := []string{fmt.Sprintf("Commands run in the %s isolation tier, for %v unless they ask for more, and for at most %v.", tier.Name, limits.Timeout, limits.MaxTimeout)}
+	if limits.RunsPerMinute > 0 {
+		lines = append(lines, fmt.Sprintf("There may be %d runs a minute.", limits.RunsPerMinute))
+	}
+	for _, gap := range tier.Gaps {
+		lines = append(lines, "Gap: "+gap)
+	}
+	return lines
 }
 
 // restrictions words the rules that the owner chose, a sentence each.

@@ -15,12 +15,11 @@ import (
 // tools is what tools/list shows, in its order.
 var tools = []*tool{
 	&readFile, &readMultipleFiles, &writeFile, &appendFile, &editFile,
-	&listDirectory, &directoryTree, &searchFiles, &searchContent, &getFileInfo,
-	&exists,
+	&listDirectory, &directoryTree, &searchFiles, &searchContent, &getFileInfo, &exists,
 	&createDirectory, &deleteFile, &deleteDirectory, &moveFile, &copyFile,
 	&getQuotaStatus, &describeSandbox,
-	//&history, &undo,
-	//&runCommand, &manageJob,
+	&history, &undo,
+	&runCommand, &manageJob,
 	&runPython,
 }
 

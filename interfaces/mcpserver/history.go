@@ -1,0 +1,144 @@
+package mcpserver
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
+)
+
+var history = tool{
+	name: "history", title: "Change history",
+	description: "List the changes that file tools and commands made, newest first; with id, show that change's diff. Use to review work, or to choose what to undo.",
+	params: args.Params{
+		{Name: "id", Type: args.Position},
+		{Name: "path", Help: "Only changes at or beneath this"},
+		{Name: "limit", Type: args.Count},
+		{Name: "before", Type: args.Position},
+	},
+	run: func(c *call) error {
+		if c.args.Has("id") {
+			return showChange(c)
+		}
+		return listChanges(c)
+	},
+}
+
+func listChanges(c *call) error {
+	path, err := c.path("path")
+	if err != nil {
+		return err
+	}
+	page, err := c.app.History.List(c.ctx, application.HistoryQuery{Path: path, Limit: c.args.Int("limit"), Before: c.changeID("before")})
+	if err != nil {
+		return err
+	}
+	var lines strings.Builder
+	for i, change := range page.Changes {
+		line := summarize(change) + "\n"
+		if i > 0 && lines.Len()+len(line) > c.app.Limits().MaxOutput {
+			page.Next = page.Changes[i-1].ID
+			break
+		}
+		lines.WriteString(line)
+	}
+	if c.result.Text = lines.String(); len(page.Changes) == 0 {
+		c.note("No changes.")
+	}
+	if page.Next != 0 {
+		c.continueWith(args.With(c.args, "before", int64(page.Next)))
+	}
+	return nil
+}
+
+func showChange(c *call) error {
+	shown, err := c.app.History.Show(c.ctx, c.changeID("id"), c.app.Limits().MaxOutput)
+	if err != nil {
+		return err
+	}
+	c.result.Text = shown.Diff
+	c.note("Change %s", summarize(shown.Recorded))
+	if shown.Cut {
+		c.note("The diff is cut at MCP_SANDBOX_MAX_OUTPUT. The user can see all of it with: mcp-sandbox history %d", shown.ID)
+	}
+	return nil
+}
+
+func (c *call) changeID(name string) domain.ChangeID { return domain.ChangeID(c.args.Int64(name)) }
+
+// summarize describes a change in one line.
+func summarize(change guard.Recorded) string {
+	line := fmt.Sprintf("%d %s %s", change.ID, timestamp(change.Time), change.Operation)
+	if change.Detail != "" {
+		line += fmt.Sprintf(" %.120q", change.Detail)
+	}
+	if len(change.Undoes) > 0 {
+		line += " of " + changeList(change.Undoes)
+	}
+	line += ": " + describeSteps(change.Steps, 5)
+	if change.Withheld > 0 {
+		line += " (and " + count(change.Withheld, "path", "paths") + " hidden by the sandbox's rules)"
+	}
+	switch {
+	case change.Undone:
+		line += " [undone]"
+	case change.TooLarge:
+		line += " [too large to undo]"
+	case change.Revert:
+		line += " [a revert]"
+	}
+	return line
+}
+
+// describeSteps names the first few steps and counts the rest.
+func describeSteps(steps []domain.Step, most int) string {
+	var parts []string
+	for _, step := range steps[:min(most, len(steps))] {
+		if step.Action == domain.Move {
+			parts = append(parts, "moved "+show(step.From)+" to "+show(step.Path))
+		} else {
+			parts = append(parts, step.Verb()+" "+show(step.Path))
+		}
+	}
+	if len(steps) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(steps)-most))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// changeList returns "change 3" or "changes 3, 4".
+func changeList(ids []domain.ChangeID) string {
+	const most = 10
+	var numbers []string
+	for _, id := range ids[:min(most, len(ids))] {
+		numbers = append(numbers, strconv.FormatInt(int64(id), 10))
+	}
+	switch {
+	case len(ids) == 1:
+		return "change " + numbers[0]
+	case len(ids) > most:
+		numbers = append(numbers, fmt.Sprintf("and %d more", len(ids)-most))
+	}
+	return "changes " + strings.Join(numbers, ", ")
+}
+
+var undo = tool{
+	name: "undo", title: "Undo", nature: alters, offered: mayWrite,
+	description: "Take back the newest change that a file tool or command made, or change id. Restores bytes, modes and deleted files. An undo can itself be undone by id.",
+	params: args.Params{
+		{Name: "id", Type: args.Position},
+		{Name: "since", Type: args.Position, Help: "This change and all after it"},
+		{Name: "force", Type: args.Boolean, Help: "Even over later edits"},
+	},
+	run: func(c *call) error {
+		change, err := c.app.History.Undo(c.ctx, guard.UndoRequest{ID: c.changeID("id"), Since: c.changeID("since"), Force: c.args.Bool("force")})
+		if len(change.Steps) == 0 {
+			return c.report(change, err, "The files were already as before; nothing had to change.")
+		}
+		return c.report(change, err, "Undid %s: %s.", changeList(change.Undoes), describeSteps(change.Steps, 20))
+	},
+}
