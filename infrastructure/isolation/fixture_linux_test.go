@@ -1,10 +1,14 @@
 package isolation_test
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -137,5 +141,51 @@ func (b *box) mask(names ...string) {
 	for _, p := range paths(names...) {
 		info, err := os.Lstat(b.path(p.String()))
 		b.view.Masked = append(b.view.Masked, port.Mask{Path: p, Directory: err == nil && info.IsDir()})
+	}
+}
+
+// background starts a script and returns once it has printed a line.
+func (b *box) background(script string) (port.Process, string) {
+	b.Helper()
+	reader, writer, err := os.Pipe()
+	require.NoError(b, err)
+	b.Cleanup(func() { _ = reader.Close() })
+	process := b.start(port.Launch{Script: script, Stdout: writer})
+	require.NoError(b, writer.Close())
+	line, err := bufio.NewReader(reader).ReadString('\n')
+	require.NoError(b, err)
+	return process, strings.TrimSpace(line)
+}
+
+// need requires a program among the system's, which are all that the box has on its PATH.
+func (b *box) need(programs ...string) {
+	b.Helper()
+	for _, program := range programs {
+		need.Program(b, program)
+	}
+}
+
+// python returns the command line that runs code.
+func (b *box) python(code string) string {
+	b.need("python3")
+	return "python3 - <<'END'\n" + code + "\nEND"
+}
+
+// listen returns a listener of the host, and a check that nothing has connected to it.
+func listen(t *testing.T, network, address string) (net.Listener, func()) {
+	listener, err := net.Listen(network, address)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener, func() {
+		// Connections are accepted in order, so ours is the first only if there was none before.
+		ours, err := net.Dial(network, listener.Addr().String())
+		require.NoError(t, err)
+		_, _ = ours.Write([]byte("ours"))
+		_ = ours.Close()
+		first, err := listener.Accept()
+		require.NoError(t, err)
+		defer first.Close()
+		greeting, _ := io.ReadAll(first)
+		require.Equal(t, "ours", string(greeting))
 	}
 }

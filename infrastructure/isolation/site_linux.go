@@ -19,7 +19,11 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
 )
 
-const scriptFile = "script"
+// A script that is longer than the kernel's longest argument is passed in a file.
+const (
+	maxArgument = 128<<10 - 1
+	scriptFile  = "script"
+)
 
 // site is what the machine and the options give every launch.
 type site struct {
@@ -122,10 +126,13 @@ func (s *site) request(namespaces bool, launch port.Launch) *message.Request {
 	env.Set("HOME="+home, "TMPDIR="+tmp, "PWD="+r.Dir, "PATH="+strings.Join(dirs, ":"))
 	r.Env = env.List()
 
-	var spilled bool
-	if len(launch.Argv) > 0 {
-		r.Attempts = s.shell.Program(launch.Argv, dirs)
-	} else if r.Attempts, spilled = s.shell.Script(launch.Script, dirs, filePath(r, scriptFile)); spilled {
+	switch {
+	case len(launch.Argv) > 0:
+		r.Command = s.shell.Program(launch.Argv, dirs)
+	case len(launch.Script) <= maxArgument:
+		r.Command = s.shell.Script(launch.Script, dirs)
+	default:
+		r.Command = s.shell.File(path.Join(r.Private, message.FilesName, scriptFile))
 		r.Files = append(r.Files, message.File{Path: scriptFile, Mode: message.ModeFile, Content: launch.Script})
 	}
 	return r
@@ -135,11 +142,6 @@ func (s *site) request(namespaces bool, launch port.Launch) *message.Request {
 func isReserved(name string, proxied bool) bool {
 	isProxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
 	return proxied && isProxy || strings.HasPrefix(name, "GIT_CONFIG_") || name == "GIT_OPTIONAL_LOCKS"
-}
-
-// filePath returns where the process finds one of the request's files.
-func filePath(r *message.Request, name string) string {
-	return path.Join(r.Private, message.FilesName, name)
 }
 
 func setView(r *message.Request, view port.View) {

@@ -153,16 +153,16 @@ func execute(p *spawn.Program, request *message.Request) {
 	}
 	p.UnblockSignals()
 	env := p.Strings(request.Env)
-	for i, attempt := range request.Attempts {
-		argv := p.Strings(attempt.Argv)
-		for j, name := range attempt.Paths {
-			if i == len(request.Attempts)-1 && j == len(attempt.Paths)-1 {
-				p.Call(message.StepExec, unix.SYS_EXECVE, p.String(name), argv, env)
-			} else {
-				p.Try(unix.SYS_EXECVE, p.String(name), argv, env)
-			}
-		}
+	if i := slices.IndexFunc(request.Paths, isProgram); i >= 0 {
+		p.Try(unix.SYS_EXECVE, p.String(request.Paths[i]), p.Strings(request.Argv), env)
 	}
+	p.Call(message.StepExec, unix.SYS_EXECVE, p.String(request.Shell), p.Strings(request.ShellArgv), env)
+}
+
+// isProgram reports whether a shell's search would stop at name. A relative name is the only candidate.
+func isProgram(name string) bool {
+	var stat unix.Stat_t
+	return name[0] != '/' || unix.Stat(name, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Mode&0o111 != 0
 }
 
 // limit lowers a resource limit. It fails only if the limit is lower already.

@@ -15,9 +15,6 @@ const shellWords = " . : alias bg bind break builtin caller case cd chdir comman
 	" return select set shift shopt source suspend test then time times trap true type typeset ulimit umask unalias" +
 	" unset until wait while "
 
-// maxArgument is the longest argument that the kernel passes to a program.
-const maxArgument = 128<<10 - 1
-
 // Shell is the path of bash, or else of sh.
 type Shell string
 
@@ -30,43 +27,45 @@ func FindShell(dirs []string) Shell {
 }
 
 // Script returns how to run a command line. One that is only a program and plain words is first tried
-// without the shell, which would do the same and take as long again. A script too long to be an
-// argument is returned as a file, to be put at the given path.
-func (s Shell) Script(script string, dirs []string, spill string) (attempts []message.Attempt, spilled bool) {
-	if len(script) > maxArgument {
-		return []message.Attempt{s.attempt(`. "$0"`, spill)}, true
-	}
+// without the shell, which would do the same and take as long again.
+func (s Shell) Script(script string, dirs []string) message.Command {
+	command := s.command(script)
 	if !strings.ContainsFunc(script, isSpecial) {
 		words := strings.Fields(script)
 		if len(words) > 0 && !strings.Contains(words[0], "=") && !strings.Contains(shellWords, " "+words[0]+" ") {
-			attempts = append(attempts, direct(words, dirs))
+			command.Paths, command.Argv = candidates(words[0], dirs), words
 		}
 	}
-	return append(attempts, s.attempt(script)), false
+	return command
 }
+
+// File returns how to run the script in a file.
+func (s Shell) File(name string) message.Command { return s.command(`. "$0"`, name) }
 
 // Program returns how to run a program. If it does not start, the shell tries, and says why not.
-func (s Shell) Program(argv, dirs []string) []message.Attempt {
-	return []message.Attempt{direct(argv, dirs), s.attempt(`exec "$0" "$@"`, argv...)}
+func (s Shell) Program(argv, dirs []string) message.Command {
+	command := s.command(`exec "$0" "$@"`, argv...)
+	command.Paths, command.Argv = candidates(argv[0], dirs), argv
+	return command
 }
 
-func (s Shell) attempt(script string, args ...string) message.Attempt {
+func (s Shell) command(script string, args ...string) message.Command {
 	argv := []string{path.Base(string(s)), "-c", "--", script}
 	if argv[0] == "bash" {
 		argv = slices.Insert(argv, 1, "--norc") // it reads ~/.bashrc when its input is a socket
 	}
-	return message.Attempt{Paths: []string{string(s)}, Argv: append(argv, args...)}
+	return message.Command{Shell: string(s), ShellArgv: append(argv, args...)}
 }
 
-func direct(argv, dirs []string) message.Attempt {
-	if strings.Contains(argv[0], "/") {
-		return message.Attempt{Paths: argv[:1], Argv: argv}
+func candidates(name string, dirs []string) []string {
+	if strings.Contains(name, "/") {
+		return []string{name}
 	}
 	paths := make([]string, len(dirs))
 	for i, dir := range dirs {
-		paths[i] = dir + "/" + argv[0]
+		paths[i] = dir + "/" + name
 	}
-	return message.Attempt{Paths: paths, Argv: argv}
+	return paths
 }
 
 func isSpecial(r rune) bool {

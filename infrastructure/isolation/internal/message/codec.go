@@ -113,8 +113,8 @@ type Files []File
 func (f *Files) fields(c *codec) { list(c, (*[]File)(f), (*File).fields) }
 
 func (r *Request) fields(c *codec) {
-	list(c, &r.Attempts, func(a *Attempt, c *codec) { c.texts(&a.Paths, &a.Argv) })
-	c.texts(&r.Env, &r.Writable, &r.Frozen)
+	c.text(&r.Shell)
+	c.texts(&r.Paths, &r.Argv, &r.ShellArgv, &r.Env, &r.Writable, &r.Frozen)
 	c.text(&r.Dir)
 	c.text(&r.Private)
 	list(c, &r.Files, (*File).fields)

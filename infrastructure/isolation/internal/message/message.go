@@ -50,11 +50,11 @@ type File struct {
 
 // Request is one launch. Its standard streams travel beside it.
 type Request struct {
-	Attempts []Attempt // tried in turn, until one starts
-	Env      []string
-	Dir      string // absolute
-	Private  string // the launch's own directory
-	Files    []File // below Private/FilesName
+	Command
+	Env     []string
+	Dir     string // absolute
+	Private string // the launch's own directory
+	Files   []File // below Private/FilesName
 
 	Writable, Frozen []string // relative to the root
 	Masks            []Mask
@@ -64,10 +64,12 @@ type Request struct {
 	Proxy    bool // the helper answers with a listener, and announces it in the environment
 }
 
-// Attempt is a program to execute.
-type Attempt struct {
-	Paths []string // where it may be
-	Argv  []string
+// Command is a program to try, if any, and the shell that takes over if that does not start.
+type Command struct {
+	Paths     []string // where the program may be
+	Argv      []string
+	Shell     string
+	ShellArgv []string
 }
 
 // Mask covers Path with the entry Source of the request's files, or else with an empty one.

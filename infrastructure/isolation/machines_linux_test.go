@@ -1,0 +1,66 @@
+package isolation_test
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/seccomp"
+)
+
+// rerunVariable tells a run of this binary that another has started it.
+const rerunVariable = "ISOLATION_TEST_RERUN"
+
+func rerun(t *testing.T, credential *syscall.Credential, pattern string) {
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run", pattern)
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), rerunVariable+"="+t.Name(), "TMPDIR=", "GOTMPDIR=", "GOCOVERDIR=")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: credential}
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestEverythingAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("the other tests already run as one")
+	}
+	const nobody = 65534
+	rerun(t, &syscall.Credential{Uid: nobody, Gid: nobody}, ".")
+}
+
+func TestAutoTakesTheStrongestTier(t *testing.T) {
+	newBox(t, namespaces).open()
+	tier, err := newBox(t, "auto").open().Tier(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, port.Tier{Name: namespaces, Masks: true, Loopback: true, Gaps: tier.Gaps}, tier)
+}
+
+func TestWhereNamespacesAreDenied(t *testing.T) {
+	if os.Getenv(rerunVariable) != t.Name() {
+		newBox(t, landlock).open()
+		rerun(t, nil, t.Name())
+		return
+	}
+	// Our own filter denies user namespaces much as Docker's does. It cannot be lifted, hence the new process.
+	require.NoError(t, seccomp.Install(seccomp.Namespaces()))
+
+	b := newBox(t, "auto")
+	tier, err := b.open().Tier(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, port.Tier{Name: landlock, Gaps: tier.Gaps, Advice: tier.Advice}, tier)
+	assert.NotEmpty(t, tier.Gaps)
+	assert.Contains(t, tier.Advice, "operation not permitted")
+	b.ok("touch inside")
+	b.fails("cat " + b.write(b.outside+"/a", canary))
+
+	b.options.Tier = namespaces
+	_, err = isolation.New(b.options).Start(t.Context(), port.Launch{Script: "true"})
+	assert.ErrorIs(t, err, domain.Unavailable)
+	assert.ErrorContains(t, err, "MCP_SANDBOX_ISOLATION")
+}
