@@ -164,9 +164,6 @@ func (s *scanner) list(ctx context.Context, dir *directory, deep bool) error {
 	watched := s.tree.watcher.watch(dir.path)
 	seen := time.Now()
 	entries, err := s.files.List(dir.path)
-	if dir.path.IsRoot() && errors.Is(err, domain.FileNotFound) {
-		return domain.Unavailable.Wrapf(err, "the sandbox's root has been removed; create it and start the server again")
-	}
 	if err != nil && !outOfReach(err) {
 		return err
 	}

@@ -36,7 +36,7 @@ func (r *Repository) Create(p domain.RelativePath, content io.Reader, attributes
 	}
 	f, err := r.driver.create(p, mode)
 	if err != nil {
-		return domain.Entry{}, explain(err, p)
+		return domain.Entry{}, r.unlessRootIsGone(explain(err, p))
 	}
 	defer f.Close() // Sync has by then reported what Close could
 	if !attributes.Like.IsRoot() {

@@ -8,7 +8,18 @@ import (
 
 // Mkdir implements port.FileSystem.
 func (r *Repository) Mkdir(p domain.RelativePath) error {
-	return r.sandbox.inParent(p, directory.mkdir)
+	return r.unlessRootIsGone(r.sandbox.inParent(p, directory.mkdir))
+}
+
+// unlessRootIsGone names the cause when nothing can be created because the handle is on a removed directory.
+func (r *Repository) unlessRootIsGone(err error) error {
+	if !errors.Is(err, domain.FileNotFound) {
+		return err
+	}
+	if _, rootErr := r.Names(domain.RelativePath{}); !errors.Is(rootErr, domain.FileNotFound) {
+		return err
+	}
+	return domain.Unavailable.Wrapf(err, "the sandbox's root was removed after the server started; start the server again")
 }
 
 // Symlink implements port.FileSystem.

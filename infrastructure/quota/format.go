@@ -2,11 +2,12 @@ package quota
 
 import (
 	"bytes"
+	"encoding/json"
 	"path/filepath"
 	"strconv"
 	"time"
 
-	"github.com/segmentio/encoding/json"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -25,7 +26,7 @@ func encode(records []record) []byte {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = json.AppendEscape(append(text, "\n  {\"path\": "...), r.Path, 0)
+		text = fastjson.AppendEscape(append(text, "\n  {\"path\": "...), r.Path, 0)
 		text = strconv.AppendInt(append(text, `, "size": `...), r.Size, 10)
 		text = strconv.AppendInt(append(text, `, "timestamp": `...), r.Timestamp, 10)
 		text = append(text, '}')
@@ -34,6 +35,7 @@ func encode(records []record) []byte {
 }
 
 // decode returns the records by path, and none for text that is corrupt.
+// The faster parser would overflow the stack on deep nesting.
 func decode(text []byte) map[string]record {
 	var records []record
 	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &records) != nil {
