@@ -1,0 +1,91 @@
+package guard_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+)
+
+// startIdleJob starts a job that only waits; the test changes files on its behalf.
+func (w *world) startIdleJob() *guard.Job {
+	started := make(chan struct{})
+	w.play = untilKilled(func() { close(started) })
+	job, err := w.StartJob(w.ctx, guard.Command{Script: "./serve"})
+	require.NoError(w.t, err)
+	<-started
+	w.t.Cleanup(func() {
+		job.Stop()
+		<-job.Done()
+	})
+	return job
+}
+
+func stop(job *guard.Job) guard.JobNews {
+	job.Stop()
+	<-job.Done()
+	return job.News()
+}
+
+func TestJobsChangesAreToldFromThoseMadeThroughDoors(t *testing.T) {
+	w := newWorld(t, tree{"dir/a": "a"})
+	job := w.startIdleJob()
+	w.files.Put("log", "1")
+	require.NoError(t, w.write("page", "p"))
+	require.NoError(t, w.sibling().move("dir", "moved", false))
+	w.files.Put("log", "12")
+	news := stop(job)
+
+	var operations []string
+	for _, change := range w.changes() {
+		operations = append(operations, change.Operation+" "+change.Steps[0].Path.String())
+		assert.Len(t, change.Steps, 1)
+	}
+	assert.Equal(t, []string{"job log", "test moved", "test page", "job log"}, operations)
+	assert.Len(t, news.Changes, 2)
+
+	require.NoError(t, w.undo(guard.UndoRequest{Since: 1}))
+	assert.Equal(t, tree{"dir": "<dir>", "dir/a": "a"}, w.files.Dump())
+}
+
+func TestJobLosesOnlyNewProtectedPaths(t *testing.T) {
+	w := newWorld(t, tree{"a": "a", ".git/config": ""}, project, func(s *setup) { s.BlockDangerous = true })
+	job := w.startIdleJob()
+	assert.Equal(t, paths(".git/config"), w.lastView().Frozen)
+
+	w.files.Put(".envrc", "x")
+	w.files.Put(".git/config", "[core]\n\tpager = less\n")
+	w.rm("a")
+	require.NoError(t, w.write("b", "b"))
+	assert.Equal(t, tree{"b": "b", ".git": "<dir>", ".git/config": "[core]\n\tpager = less\n"}, w.files.Dump())
+	select {
+	case <-job.Exited():
+		t.Fatal("a revert must not stop the job")
+	default:
+	}
+
+	w.files.Put("run.sh", "x")
+	<-job.Done() // stopped without anyone asking
+	assert.Contains(t, w.files.Dump(), "run.sh")
+	assert.Regexp(t, `(?s)".envrc" \(protected\).*stopped.*"run.sh" \(extension\)`, strings.Join(job.News().Notes, "\n"))
+}
+
+func TestChangesOfAKilledProcessAreRecordedAtTheNextStart(t *testing.T) {
+	w := newWorld(t, tree{"a": "a"})
+	w.startIdleJob()
+	next := w.sibling()
+	w.journal.Kill()
+	w.rm("a")
+
+	require.NoError(t, next.Recover(next.ctx))
+	require.Len(t, next.changes(), 1)
+	require.NoError(t, next.undo(guard.UndoRequest{}))
+	assert.Equal(t, tree{"a": "a"}, w.files.Dump())
+
+	w.files.Put("later", "the owner's")
+	require.NoError(t, next.write("b", "b"))
+	assert.Len(t, next.changes(), 3, "the run is forgotten")
+}
