@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -22,6 +23,7 @@ type TreeRequest struct {
 type branch struct {
 	entry    domain.Entry
 	ignores  *ignoreChain
+	depth    int
 	children []*branch
 	open     bool // its children are shown
 	cost     int  // the bytes of their lines
@@ -32,65 +34,87 @@ const (
 	foldedMark = " …" // after a directory whose entries are not shown
 )
 
-// Tree indents each entry under its directory. When not everything fits, shallow levels come first,
-// and on the last one small directories do, so that one huge directory hides only itself.
+// Tree indents each entry under its directory. When not everything fits, shallow levels come first and,
+// within a level, small directories; rebuildable ones such as node_modules get only the room that is left.
 func (f *Files) Tree(ctx context.Context, request TreeRequest) (Listing, error) {
 	s := scope{request.Path, request.Exclude, request.IncludeIgnored, request.Offset}
 	return f.explore(ctx, "directory_tree", s, func(ctx context.Context, w *walker, page *pager) error {
 		if request.Depth < 0 {
 			return domain.InvalidArgument.Errorf("depth cannot be negative; leave it out to get as many levels as fit")
 		}
+		t := tree{walker: w, page: page, levels: cmp.Or(request.Depth, math.MaxInt), room: page.budget}
 		top := &branch{entry: w.start, ignores: w.inherited()}
-		err := grow(ctx, w, top, request.Depth, page)
+		postponed, err := t.grow(ctx, []*branch{top}, f.guard.Policy().Rules().Rebuildable)
+		if err == nil {
+			_, err = t.grow(ctx, postponed, nil)
+		}
 		top.print(page, "")
 		return err
 	})
 }
 
-// grow opens directories a level at a time, for as long as their lines fit the page.
-func grow(ctx context.Context, w *walker, top *branch, levels int, page *pager) error {
-	room := page.budget
-	for depth, level := 0, []*branch{top}; len(level) > 0 && (levels == 0 || depth < levels); depth++ {
+// tree decides which directories to open.
+type tree struct {
+	walker *walker
+	page   *pager
+	levels int
+	room   int // bytes left on the page
+}
+
+// grow opens directories a level at a time while they fit, and returns those whose names it was to postpone.
+func (t *tree) grow(ctx context.Context, level []*branch, postpone []string) (postponed []*branch, _ error) {
+	for len(level) > 0 {
 		for _, b := range level {
-			page.StoppedAt = b.entry.Path
-			if err := b.read(ctx, w, depth, room); err != nil {
-				return err
+			if err := t.read(ctx, b); err != nil {
+				return nil, err
 			}
 		}
 		slices.SortStableFunc(level, func(a, b *branch) int { return cmp.Compare(a.cost, b.cost) })
 		var next []*branch
 		for _, b := range level {
-			if b.open = b.cost <= max(0, room) || b == top; !b.open {
-				page.Depth, b.children = cmp.Or(page.Depth, depth), nil
-				continue
-			}
-			room -= b.cost
+			t.open(b)
 			for _, child := range b.children {
-				if child.entry.Kind == domain.Directory {
+				switch {
+				case child.entry.Kind != domain.Directory || child.depth == t.levels:
+				case slices.Contains(postpone, child.entry.Path.Name()):
+					postponed = append(postponed, child)
+				default:
 					next = append(next, child)
 				}
 			}
 		}
-		if level = next; room <= 0 && len(next) > 0 {
-			page.Depth = cmp.Or(page.Depth, depth+1)
-			break
-		}
+		level = next
 	}
-	return nil
+	return postponed, nil
 }
 
-// read lists a directory, keeping its children only if they might be shown.
-func (b *branch) read(ctx context.Context, w *walker, depth, room int) error {
-	entries, ignores, err := w.children(ctx, b.entry, b.ignores)
+// read lists a directory, keeping no more of its children than might be shown.
+func (t *tree) read(ctx context.Context, b *branch) error {
+	if t.room < 0 {
+		return nil
+	}
+	t.page.StoppedAt = b.entry.Path
+	entries, ignores, err := t.walker.children(ctx, b.entry, b.ignores)
 	var line []byte
 	for _, entry := range entries {
-		child := &branch{entry: entry, ignores: ignores}
+		child := &branch{entry: entry, ignores: ignores, depth: b.depth + 1}
 		line = child.appendLine(line[:0])
-		if b.cost += depth*len(treeIndent) + len(line) + 1; b.cost <= room || depth == 0 {
+		if b.cost += b.depth*len(treeIndent) + len(line) + 1; t.fits(b) {
 			b.children = append(b.children, child)
 		}
 	}
 	return err
+}
+
+// fits is always true of the top, whose entries go on further pages if they must.
+func (t *tree) fits(b *branch) bool { return b.cost <= t.room || b.depth == 0 }
+
+func (t *tree) open(b *branch) {
+	if b.open = t.fits(b); b.open {
+		t.room -= b.cost
+		return
+	}
+	b.children, t.page.Depth = nil, min(b.depth, cmp.Or(t.page.Depth, b.depth))
 }
 
 func (b *branch) appendLine(line []byte) []byte {
