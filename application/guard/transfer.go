@@ -95,6 +95,9 @@ func (tx *Tx) checkDestination(t transfer, overwrite bool) error {
 		if rule := tx.policy.Write(t.to.Path, domain.Link); rule == domain.ProtectedRule {
 			return rule.Refuse(t.to.given)
 		}
+		if end, err := tx.ports.Files.Resolve(t.from.Path); err == nil && end.Path == t.to.Path && end.Kind != domain.Missing {
+			return domain.InvalidArgument.Errorf("%q is a link to %q, which moving it there would destroy", t.from.given, t.to.given)
+		}
 	}
 	if err := tx.check(tx.policy.Write, t.to, kind); err != nil {
 		return err
