@@ -42,6 +42,11 @@ func (c *Commands) Route(script string, dir domain.RelativePath) command.Decisio
 	return c.guard.Route(guard.Command{Script: script, Dir: dir})
 }
 
+// Vet is Route for a script that another process will run, and fails if that would be refused.
+func (c *Commands) Vet(ctx context.Context, script string, dir domain.RelativePath) (command.Decision, error) {
+	return c.guard.Vet(ctx, guard.Command{Script: script, Dir: dir})
+}
+
 // Tier finds the isolation tier. With it comes an error if commands would be refused in this root.
 func (c *Commands) Tier(ctx context.Context) (port.Tier, error) { return c.guard.Tier(ctx) }
 

@@ -64,6 +64,13 @@ func (g *Guard) Route(cmd Command) command.Decision {
 	return g.router.Script(cmd.Script, cmd.Dir)
 }
 
+// Vet is Route for a command that another process will run. It fails where Run would refuse the command itself, and is audited.
+func (g *Guard) Vet(ctx context.Context, cmd Command) (command.Decision, error) {
+	r := &run{call: g.begin(ctx, domain.CommandDoor, "hook"), cmd: cmd}
+	err := r.decide()
+	return command.Decision{Route: r.route, Reason: r.event.Reason}, r.end(err)
+}
+
 // Tier finds the isolation tier. With it comes an error if commands would be refused in this root as it is now.
 func (g *Guard) Tier(ctx context.Context) (port.Tier, error) {
 	tier, err := g.ports.Isolator.Tier(ctx)
@@ -109,6 +116,22 @@ type run struct {
 
 // prepare checks the rules that need no lock, and finds the route and the tier.
 func (r *run) prepare(writable access) error {
+	if err := r.decide(); err != nil {
+		return err
+	}
+	if r.route == command.Sandbox && !r.policy.Rules().ReadOnly {
+		r.level = writable
+	}
+	if err := r.admit(); err != nil {
+		return err
+	}
+	var err error
+	r.tier, err = r.ports.Isolator.Tier(r.ctx)
+	return err
+}
+
+// decide checks the command itself, and finds its route.
+func (r *run) decide() error {
 	line := r.cmd.String()
 	r.event.Command = line[:min(len(line), maxAuditedText)]
 	if err := errors.Join(r.CheckCommands(), r.ctx.Err()); err != nil {
@@ -132,15 +155,7 @@ func (r *run) prepare(writable access) error {
 	if decision.Route == command.Refused {
 		return domain.Forbidden.Errorf("the command is refused: %s. fast_path.fallback_to_sandbox: true would run it confined", decision.Reason)
 	}
-	if decision.Route == command.Sandbox && !r.policy.Rules().ReadOnly {
-		r.level = writable
-	}
-	if err := r.admit(); err != nil {
-		return err
-	}
-	var err error
-	r.tier, err = r.ports.Isolator.Tier(r.ctx)
-	return err
+	return nil
 }
 
 func checkCommandLine(cmd Command, line string) error {

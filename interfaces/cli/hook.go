@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -96,7 +95,7 @@ func (c *bashCall) readInput() error {
 		return c.input[key] != nil && json.Unmarshal(c.input[key], into) != nil
 	}
 	switch {
-	case malformed("command", &c.script) || strings.TrimSpace(c.script) == "" || strings.ContainsRune(c.script, 0):
+	case malformed("command", &c.script):
 		return errors.New("tool_input.command is not a command line")
 	case len(command.Quote([]string{c.script})) > maxHookScript:
 		return fmt.Errorf("the command is longer than %s; put it in a file and run that", domain.FormatSize(maxHookScript))
@@ -113,16 +112,13 @@ func (c *bashCall) answer(ctx context.Context, box session) error {
 	if err != nil {
 		return err
 	}
-	if err := box.Commands.Available(); err != nil {
+	decision, err := box.Commands.Vet(ctx, c.script, dir)
+	if err != nil {
 		return err
 	}
-	decision, permission := box.Commands.Route(c.script, dir), "ask"
-	switch decision.Route {
-	case command.Refused:
-		return domain.Forbidden.Errorf("%s; MCP_SANDBOX_FAST_PATH_FALLBACK_TO_SANDBOX=true would run it in the sandbox", decision.Reason)
-	case command.Fast:
+	permission := "ask"
+	if decision.Route == command.Fast {
 		permission = "allow"
-	case command.Sandbox:
 	}
 	wrapped, err := c.wrap(box)
 	if err != nil {
