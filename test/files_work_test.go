@@ -125,6 +125,8 @@ func TestEveryCutResultCanBeContinued(t *testing.T) {
 	assert.Equal(t, b.Read("one-line.log"), strings.Join(allPages(t, s, limit, "read_file", harness.Args{"path": "one-line.log"}), ""))
 	assert.Equal(t, base64.StdEncoding.EncodeToString([]byte(lines)),
 		strings.Join(allPages(t, s, limit, "read_file", harness.Args{"path": "lines.log", "encoding": "base64"}), ""))
+	change := s.OK("delete_file", harness.Args{"path": "one-line.log"}).Int("change_id")
+	assert.Contains(t, strings.Join(allPages(t, s, limit, "history", harness.Args{"id": change}), ""), "\n-"+strings.Repeat("é€", 2000)+"\n")
 	for tool, args := range map[string]harness.Args{
 		"list_directory": {"path": "many"}, "directory_tree": {"path": "many"}, "search_files": {"pattern": "*.txt"},
 		"search_content": {"pattern": "needle"}, "read_multiple_files": {"paths": names[:50]},

@@ -16,7 +16,7 @@ var runCommand = tool{
 		"Use for builds, tests, git and scripts. No network but allowed hosts. Gives stdout and stderr; a notice gives the exit code.",
 	params: args.Params{
 		{Name: "command", Required: true},
-		{Name: "cwd"},
+		{Name: "cwd", Help: "Relative to the root"},
 		{Name: "stdin", Type: args.Content},
 		{Name: "timeout", Type: args.Seconds, Help: "Seconds"},
 		{Name: "background", Type: args.Boolean, Help: "For servers and long builds: return a job id at once"},

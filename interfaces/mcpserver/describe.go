@@ -36,6 +36,9 @@ var describeSandbox = tool{
 		lines = append(lines, describeCommands(c)...)
 		if err := c.app.Python.Available(); err != nil {
 			lines = append(lines, "run_python is not available: "+domain.Explain(err).Message)
+		} else {
+			python := c.app.Python.Rules()
+			lines = append(lines, fmt.Sprintf("run_python runs for at most %v, and may import: %s", python.MaxTimeout, strings.Join(python.AllowedImports, ", ")))
 		}
 		c.result.Text = strings.Join(lines, "\n")
 		return nil

@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	offsetParam  = args.Param{Name: "offset", Type: args.Count}
-	excludeParam = args.Param{Name: "excludePatterns", Type: args.Strings}
+	offsetParam  = args.Param{Name: "offset", Type: args.Count, Help: "Lines to skip"}
+	excludeParam = args.Param{Name: "excludePatterns", Type: args.Strings, Help: "Globs"}
 	ignoredParam = args.Param{Name: "include_ignored", Type: args.Boolean}
 )
 

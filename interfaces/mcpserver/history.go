@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
@@ -18,7 +19,8 @@ var history = tool{
 		{Name: "id", Type: args.Position},
 		{Name: "path", Help: "Only changes at or beneath this"},
 		{Name: "limit", Type: args.Count},
-		{Name: "before", Type: args.Position},
+		{Name: "before", Type: args.Position, Help: "Only older changes"},
+		{Name: "byte_offset", Type: args.Count, Help: "Continues a cut diff"},
 	},
 	run: func(c *call) error {
 		if c.args.Has("id") {
@@ -55,15 +57,26 @@ func listChanges(c *call) error {
 	return nil
 }
 
-func showChange(c *call) error {
-	shown, err := c.app.History.Show(c.ctx, c.changeID("id"), c.app.Limits().MaxOutput)
-	if err != nil {
-		return err
+func showChange(c *call) (err error) {
+	start, limit := c.args.Int("byte_offset"), c.app.Limits().MaxOutput
+	var shown application.ChangeDiff
+	// A diff is cut at a line, so one long line calls for a second try.
+	for most := start + limit; ; most *= 2 {
+		if shown, err = c.app.History.Show(c.ctx, c.changeID("id"), most); err != nil {
+			return err
+		}
+		if !shown.Cut || len(shown.Diff) > start {
+			break
+		}
 	}
-	c.result.Text = shown.Diff
+	start, end := min(start, len(shown.Diff)), min(start+limit, len(shown.Diff))
+	for end > start+1 && end < len(shown.Diff) && !utf8.RuneStart(shown.Diff[end]) {
+		end--
+	}
+	c.result.Text = shown.Diff[start:end]
 	c.note("Change %s", summarize(shown.Recorded))
-	if shown.Cut {
-		c.note("The diff is cut at MCP_SANDBOX_MAX_OUTPUT. The user can see all of it with: mcp-sandbox history %d", shown.ID)
+	if shown.Cut || end < len(shown.Diff) {
+		c.continueWith(args.With(c.args, "byte_offset", int64(end)))
 	}
 	return nil
 }

@@ -20,6 +20,9 @@ var manageJob = tool{
 		{Name: "wait", Type: args.Seconds, Help: "Seconds to wait for output"},
 	},
 	run: func(c *call) (err error) {
+		if err := c.app.Commands.Available(); err != nil {
+			return err
+		}
 		var report application.JobReport
 		switch action, id := c.args.String("action"), c.args.Int("id"); {
 		case action == "list":

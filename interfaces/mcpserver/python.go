@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/segmentio/encoding/json"
-
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -128,7 +126,7 @@ func (c *call) fitVariables(variables rawjson.Value, room int) (joined []byte) {
 		if joined != nil {
 			joined = append(joined, ',')
 		}
-		joined = append(append(json.AppendEscape(joined, name, 0), ':'), value...)
+		joined = append(append(rawjson.AppendQuote(joined, name), ':'), value...)
 	}
 	if left != nil {
 		c.note("Variables that did not fit are left out: %.200s.", strings.Join(left, ", "))

@@ -177,8 +177,8 @@ func section(name string, file application.FileContent) string {
 	switch {
 	case file.Err != nil:
 		body = domain.Explain(file.Err).Error()
-	case file.Media != nil:
-		body = "(" + file.MediaType + "; use read_file)"
+	case file.Next != nil:
+		name += " (cut)"
 	}
 	return "==> " + name + " <==\n" + body + "\n"
 }

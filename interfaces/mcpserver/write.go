@@ -127,6 +127,9 @@ func (c *call) sayEdited(edited application.Edited) {
 	c.changed(edited.Change)
 	if edited.DiffCut {
 		c.note("The diff is cut at MCP_SANDBOX_MAX_OUTPUT, but no edit was left out.")
+		if edited.Change.ID != 0 {
+			c.note(`To page through all of it, call history with {"id":%d}`, edited.Change.ID)
+		}
 	}
 	c.noteAll(edited.Tolerated)
 	for _, file := range edited.Files {

@@ -2,7 +2,7 @@
 // and a decoder that forgives what real clients do to values.
 package args
 
-import "github.com/segmentio/encoding/json"
+import "github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 
 // Type is what an argument holds.
 type Type uint8
@@ -69,7 +69,7 @@ func (ps Params) AppendSchema(to []byte) []byte {
 		if i > 0 {
 			to = append(to, ',')
 		}
-		to = p.appendSchema(append(json.AppendEscape(to, p.Name, 0), ':'))
+		to = p.appendSchema(append(rawjson.AppendQuote(to, p.Name), ':'))
 		if p.Required {
 			required = append(required, p.Name)
 		}
@@ -92,7 +92,7 @@ func (p Param) appendSchema(to []byte) []byte {
 		to = append(to, `,"properties":{}`...)
 	}
 	if p.Help != "" {
-		to = json.AppendEscape(append(to, `,"description":`...), p.Help, 0)
+		to = rawjson.AppendQuote(append(to, `,"description":`...), p.Help)
 	}
 	return append(to, '}')
 }
@@ -103,7 +103,7 @@ func appendNames(to []byte, keyword string, names []string) []byte {
 	}
 	to = append(to, `,"`+keyword+`":[`...)
 	for _, name := range names {
-		to = append(json.AppendEscape(to, name, 0), ',')
+		to = append(rawjson.AppendQuote(to, name), ',')
 	}
 	return append(to[:len(to)-1], ']')
 }

@@ -77,7 +77,7 @@ func (vs Values) MarshalJSON() (object []byte, err error) {
 		if i > 0 {
 			object = append(object, ',')
 		}
-		if object, err = json.Append(append(json.AppendEscape(object, v.name, 0), ':'), v.decoded, 0); err != nil {
+		if object, err = json.Append(append(rawjson.AppendQuote(object, v.name), ':'), v.decoded, 0); err != nil {
 			return nil, err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
 )
@@ -51,14 +50,6 @@ func Parse(data []byte) (Value, error) {
 		return nil, ErrSyntax
 	}
 	return data, nil
-}
-
-// Quote returns text as a JSON string. Bytes that are not UTF-8 are kept, for Text to refuse.
-func Quote(text string) Value {
-	if utf8.ValidString(text) {
-		return json.AppendEscape(nil, text, 0)
-	}
-	return Value("\"\xff\"")
 }
 
 // Kind tells the value's type.

@@ -86,3 +86,15 @@ func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
 		require.Equal(t, want, rebuild(value))
 	})
 }
+
+func FuzzQuoteKeepsEveryCharacter(f *testing.F) {
+	for char := range rune(0x100) {
+		f.Add("1234567é" + string(char) + "!#[]  \x7f" + string(char))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		text = strings.ToValidUTF8(text, "?")
+		var back string
+		require.NoError(t, json.Unmarshal(Quote(text), &back))
+		require.Equal(t, text, back)
+	})
+}

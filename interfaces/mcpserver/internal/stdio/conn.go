@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,6 +25,7 @@ import (
 const (
 	drainTime = time.Minute      // after EOF, how long no call may finish before all are cancelled
 	stopTime  = 10 * time.Second // how long cancelled calls have to wind up
+	maxSpares = 4
 )
 
 var queueLimits = schedule.Limits{Quick: 16, Slow: 32, Calls: 1024, Bytes: 2 * maxLine}
@@ -53,6 +55,9 @@ type conn struct {
 	envelope envelope
 	eof      chan error
 
+	baton  chan struct{} // makes a spare goroutine the one that is reading
+	spares atomic.Int32
+
 	writing sync.Mutex
 	out     io.Writer
 
@@ -67,7 +72,8 @@ type conn struct {
 func Serve(ctx context.Context, server *mcp.Server, tools Tools, in io.Reader, out io.Writer, log zerolog.Logger) error {
 	c := &conn{
 		tools: tools, log: log, queue: schedule.New(queueLimits), in: bufio.NewReaderSize(in, 64<<10), out: out,
-		eof: make(chan error, 1), open: map[string]context.CancelCauseFunc{}, answered: make(chan struct{}, 1),
+		baton: make(chan struct{}), eof: make(chan error, 1),
+		open: map[string]context.CancelCauseFunc{}, answered: make(chan struct{}, 1),
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	var err error
@@ -90,8 +96,8 @@ func Serve(ctx context.Context, server *mcp.Server, tools Tools, in io.Reader, o
 	return fmt.Errorf("reading from the client: %w", err)
 }
 
-// read takes in messages until one needs work. It then leaves the reading to a new goroutine and does the
-// work itself, so that the answer does not wait for another thread to wake.
+// read takes in messages. When one needs work, it leaves the reading to another goroutine and does the
+// work itself, so that the answer does not wait for a thread to wake.
 func (c *conn) read() {
 	for c.ctx.Err() == nil {
 		message, err := c.nextMessage()
@@ -100,10 +106,29 @@ func (c *conn) read() {
 			return
 		}
 		if work := c.accept(message); work != nil {
-			go c.read()
-			work()
-			return
+			select {
+			case c.baton <- struct{}{}:
+			default:
+				go c.read()
+			}
+			if work(); !c.standBy() {
+				return
+			}
 		}
+	}
+}
+
+// standBy waits to take over the reading, unless enough goroutines do. A used one has its stack already grown.
+func (c *conn) standBy() bool {
+	defer c.spares.Add(-1)
+	if c.spares.Add(1) > maxSpares {
+		return false
+	}
+	select {
+	case <-c.baton:
+		return true
+	case <-c.ctx.Done():
+		return false
 	}
 }
 

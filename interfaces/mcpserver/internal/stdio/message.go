@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/segmentio/encoding/json"
 
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
@@ -167,7 +167,7 @@ func appendAnswer(to []byte, id rawjson.Value, member string) []byte {
 func failure(id rawjson.Value, fault *jsonrpc.Error) []byte {
 	const longest = 500 // the SDK quotes whole requests in its messages
 	answer := fmt.Appendf(appendAnswer(nil, id, "error"), `{"code":%d,"message":`, fault.Code)
-	answer = json.AppendEscape(answer, fmt.Sprintf("%.*s", longest, fault.Message), 0)
+	answer = rawjson.AppendQuote(answer, strings.ToValidUTF8(fmt.Sprintf("%.*s", longest, fault.Message), "?"))
 	if fault.Data != nil {
 		answer = append(append(answer, `,"data":`...), fault.Data...)
 	}

@@ -3,10 +3,9 @@ package stdio
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/segmentio/encoding/json"
 
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
@@ -38,7 +37,7 @@ func (c *conn) startProgress(ctx context.Context, token rawjson.Value) *progress
 			return
 		}
 		c.write(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":%.1f,"message":%s}}`,
-			token, time.Since(began).Seconds(), json.Escape(p.latest())))
+			token, time.Since(began).Seconds(), rawjson.Quote(strings.ToValidUTF8(p.latest(), "?"))))
 		p.timer.Reset(progressInterval)
 	})
 	return p

@@ -2,10 +2,7 @@ package stdio
 
 import (
 	"encoding/base64"
-	"slices"
 	"strings"
-
-	"github.com/segmentio/encoding/json"
 
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
@@ -28,7 +25,6 @@ type Fact struct {
 
 // appendTo encodes the result, with what the SDK would have added to it.
 func (r Result) appendTo(to []byte, e envelope) []byte {
-	to = slices.Grow(to, len(r.Text)+len(r.Text)/8+len(r.Notice)+512)
 	to = append(to, `{"content":[`...)
 	if r.MediaType == "" {
 		to = appendText(to, r.Text)
@@ -52,20 +48,20 @@ func (r Result) appendTo(to []byte, e envelope) []byte {
 }
 
 func appendText(to []byte, text string) []byte {
-	return append(json.AppendEscape(append(to, `{"type":"text","text":`...), text, 0), '}')
+	return append(rawjson.AppendQuote(append(to, `{"type":"text","text":`...), text), '}')
 }
 
 func appendMedia(to []byte, mediaType string, data []byte) []byte {
 	kind, _, _ := strings.Cut(mediaType, "/")
-	to = json.AppendEscape(append(to, `{"type":`...), kind, 0)
-	to = json.AppendEscape(append(to, `,"mimeType":`...), mediaType, 0)
+	to = rawjson.AppendQuote(append(to, `{"type":`...), kind)
+	to = rawjson.AppendQuote(append(to, `,"mimeType":`...), mediaType)
 	return append(base64.StdEncoding.AppendEncode(append(to, `,"data":"`...), data), `"}`...)
 }
 
 // appendFacts writes each fact with a comma before it.
 func appendFacts(to []byte, facts []Fact) []byte {
 	for _, fact := range facts {
-		to = append(append(json.AppendEscape(append(to, ','), fact.Key, 0), ':'), fact.Value...)
+		to = append(append(rawjson.AppendQuote(append(to, ','), fact.Key), ':'), fact.Value...)
 	}
 	return to
 }

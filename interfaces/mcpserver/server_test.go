@@ -1,0 +1,101 @@
+package mcpserver
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+)
+
+const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
+
+func serverOnDisk(t testing.TB, log io.Writer) *Server {
+	settings := config.Default()
+	settings.Root, settings.StateDir, settings.MaxOutput = t.TempDir(), t.TempDir(), 4<<20
+	box, err := assembly.Open(t.Context(), settings, assembly.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, box.Close()) })
+	return New(box.App, Options{Version: "1", Log: zerolog.New(log)})
+}
+
+func TestCallTakesStringsAndGivesFacts(t *testing.T) {
+	server := serverOnDisk(t, io.Discard)
+	written := server.Call(t.Context(), "write_file", map[string]string{"path": "a.txt", "content": "[1,\n2]"})
+	assert.Equal(t, map[string]any{"change_id": 1.0}, written.Meta)
+	assert.Equal(t, "2]", server.Call(t.Context(), "read_file", map[string]string{"path": "a.txt", "tail": "1"}).Text)
+	assert.Contains(t, server.Call(t.Context(), "write_file", map[string]string{"path": "a.txt", "content": "caf\xe9"}).Text, "not UTF-8")
+	assert.True(t, server.Call(t.Context(), "no_such_tool", nil).IsError)
+}
+
+func TestTheCauseOfAnInternalErrorGoesOnlyToTheLog(t *testing.T) {
+	var log strings.Builder
+	c := &call{Server: serverOnDisk(t, &log), tool: &readFile}
+	result := c.finish(errors.New("open /host/path: input/output error"))
+	assert.True(t, result.IsError)
+	assert.True(t, strings.HasPrefix(result.Text, "internal: "))
+	assert.NotContains(t, result.Text, "/host/path")
+	assert.Contains(t, log.String(), "/host/path")
+}
+
+func TestEveryResultIsBoundedText(t *testing.T) {
+	c := &call{Server: serverOnDisk(t, io.Discard), tool: &readFile}
+	limit := c.app.Limits().MaxOutput
+	c.say("\xff%s", strings.Repeat("€", limit/3))
+	c.warn(strings.Repeat("€", maxNotice))
+	result := c.finish(nil)
+	assert.True(t, strings.HasPrefix(result.Text, `\xff€`))
+	assert.True(t, len(result.Text) <= limit && utf8.ValidString(result.Text))
+	assert.True(t, len(result.Notice) <= maxNotice && utf8.ValidString(result.Notice))
+	assert.Contains(t, result.Notice, "was cut")
+}
+
+func BenchmarkFirstListing(b *testing.B) {
+	server := serverOnDisk(b, io.Discard)
+	for b.Loop() {
+		require.NoError(b, server.Serve(b.Context(), strings.NewReader(handshake+`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`), io.Discard))
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	const line = "a line of \"source\" code, more or less, and so on and so forth;;\n"
+	for name, size := range map[string]int{"4KB": 4 << 10, "1MB": 1 << 20} {
+		content := strings.Repeat(line, size/len(line))
+		for tool, arguments := range map[string]map[string]string{"read_file": {"path": "a.txt"}, "write_file": {"path": "b.txt", "content": content}} {
+			b.Run(tool+"/"+name, func(b *testing.B) {
+				server := serverOnDisk(b, io.Discard)
+				require.NoError(b, os.WriteFile(filepath.Join(server.app.Root(), "a.txt"), []byte(content), 0o644))
+				request, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": map[string]any{"name": tool, "arguments": arguments}})
+				require.NoError(b, err)
+				in, requests := io.Pipe()
+				output, out := io.Pipe()
+				defer requests.Close()
+				go func() { _ = server.Serve(b.Context(), in, out) }()
+				answers := bufio.NewReaderSize(output, 2<<20)
+				exchange := func(line []byte) []byte {
+					_, _ = requests.Write(line)
+					answer, _ := answers.ReadSlice('\n')
+					return answer
+				}
+				exchange([]byte(handshake))
+				request = append(request, '\n')
+				require.NotContains(b, string(exchange(request)), "rror")
+				b.ReportAllocs()
+				for b.Loop() {
+					exchange(request)
+				}
+			})
+		}
+	}
+}
