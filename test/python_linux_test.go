@@ -76,9 +76,7 @@ func TestPythonExampleInTheManual(t *testing.T) {
 	program := filepath.Join(b.Dir, "example")
 	out, err := exec.Command(need.Program(t, "go"), "build", "-o", program, b.Path("main.go")).CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	example := exec.Command(program)
-	example.Dir, example.Env = b.Root, b.Command().Env
-	out, err = example.CombinedOutput()
+	out, err = b.Program(program).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Equal(t, blocks[4][2], b.Read(blocks[4][1]))
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
+const maxLinks = 255 // followed on the way to one path
+
 // installation is an interpreter and what it must be able to read.
 type installation struct {
 	program   string   // the binary itself, behind any shim, link or virtual environment
@@ -57,19 +59,35 @@ func (l locator) searchPath() []string {
 	})
 }
 
-// outside fails if a path, or any directory on the way to it, leads into the root.
 func (l locator) outside(path string) error {
-	for ; l.root != "" && path != filepath.Dir(path); path = filepath.Dir(path) {
-		resolved, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			resolved = path
-		}
-		if rest, err := filepath.Rel(l.root, resolved); err == nil && filepath.IsLocal(rest) {
-			return domain.Unavailable.Errorf("that Python lies inside the root, which restricted Python may not see; " +
-				"set MCP_SANDBOX_PYTHON to one outside it, or use run_command")
-		}
+	links := maxLinks
+	if l.root != "" && l.crossesRoot(path, &links) {
+		return domain.Unavailable.Errorf("that Python lies inside the root, which restricted Python may not see; " +
+			"set MCP_SANDBOX_PYTHON to one outside it, or use run_command")
 	}
 	return nil
+}
+
+// crossesRoot reports whether the way to a path leads through the root, even if a link there leads out again.
+func (l locator) crossesRoot(path string, links *int) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+		if err != nil {
+			continue
+		}
+		if rest, err := filepath.Rel(l.root, filepath.Join(dir, filepath.Base(path))); err == nil && filepath.IsLocal(rest) {
+			return true
+		}
+		if target, err := os.Readlink(path); err == nil {
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			if *links--; *links < 0 || l.crossesRoot(target, links) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // inspect works out the installation behind a found interpreter.

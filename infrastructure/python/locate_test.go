@@ -29,6 +29,7 @@ func TestNothingInsideTheRootIsUsed(t *testing.T) {
 	honest := writeScript(t, filepath.Join(elsewhere, "bin", "python3"), "")
 	require.NoError(t, os.Symlink(planted, filepath.Join(elsewhere, "python3")))
 	require.NoError(t, os.Symlink(honest, filepath.Join(root, "python3")))
+	require.NoError(t, os.Symlink(filepath.Join(root, "python3"), filepath.Join(elsewhere, "in-and-out")))
 
 	t.Chdir(root)
 	t.Setenv("PATH", "bin:"+root+":"+filepath.Dir(planted)+":"+elsewhere+":"+filepath.Dir(honest))
@@ -36,7 +37,7 @@ func TestNothingInsideTheRootIsUsed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, honest, found)
 
-	for _, name := range []string{planted, "bin/python3", filepath.Join(elsewhere, "python3"), filepath.Join(root, "python3")} {
+	for _, name := range []string{planted, "bin/python3", filepath.Join(elsewhere, "in-and-out"), filepath.Join(elsewhere, "python3"), filepath.Join(root, "python3")} {
 		_, err := locator{root}.find(name)
 		assert.ErrorContains(t, err, "inside the root", name)
 	}

@@ -166,7 +166,7 @@ func (p *process) explainExit() error {
 	const signalled = 128
 	switch {
 	case p.exit.Limit != "":
-		return domain.Unavailable.Errorf("Python was stopped: %s", p.exit.Limit)
+		return domain.Unavailable.Errorf("Python was stopped by %s", p.exit.Limit)
 	case p.exit.Code > signalled:
 		return domain.Unavailable.Errorf("the Python interpreter crashed (%s); it may have run out of stack or of memory (MCP_SANDBOX_PYTHON_MEMORY_LIMIT)",
 			syscall.Signal(p.exit.Code-signalled))
