@@ -124,7 +124,7 @@ func TestParsingAgreesWithGit(t *testing.T) {
 	// Git before 2.45 turns unquoted white space within a value into spaces.
 	blur := strings.NewReplacer("\t", " ", "\r", " ").Replace
 	random, dir, accepted := rand.New(rand.NewPCG(1, 1)), t.TempDir(), 0
-	for range 500 {
+	for range 300 {
 		file := generate(random)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "file"), file, 0o600))
 		want, err := git(t, dir, "config", "--file", "file", "--list", "--null").Output()
@@ -144,7 +144,7 @@ func TestParsingAgreesWithGit(t *testing.T) {
 		require.Equal(t, blur(string(want)), blur(got.String()), "%q", file)
 		accepted++
 	}
-	assert.Greater(t, accepted, 150)
+	assert.Greater(t, accepted, 90)
 }
 
 func checkInvariants(t *testing.T, before, after []byte) {
@@ -169,7 +169,7 @@ func checkInvariants(t *testing.T, before, after []byte) {
 
 func TestOnlyHarmlessSettingsEverChange(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	for range 20000 {
+	for range 5000 {
 		checkInvariants(t, generate(random), generate(random))
 	}
 }

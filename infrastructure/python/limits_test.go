@@ -28,26 +28,30 @@ def attempt(what, *args):
     thread.start()
     thread.join()
     return what`
-	onEachPython(t, func(t *testing.T, runner *Runner) {
-		inside, outside := filepath.Join(runner.config.Root, "canary"), filepath.Join(tempDir(t), "canary")
-		require.NoError(t, os.WriteFile(inside, []byte("canary"), 0o644))
-		require.NoError(t, os.WriteFile(outside, []byte("canary"), 0o644))
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		defer listener.Close()
+	t.Setenv("PYTHON_CANARY", "canary")
+	for _, tier := range []string{"namespaces", "landlock"} {
+		t.Run(tier, func(t *testing.T) {
+			runner := newRunnerOn(t, tier, Config{OneShot: true})
+			inside, outside := filepath.Join(runner.config.Root, "canary"), filepath.Join(tempDir(t), "canary")
+			require.NoError(t, os.WriteFile(inside, []byte("canary"), 0o644))
+			require.NoError(t, os.WriteFile(outside, []byte("canary"), 0o644))
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			require.NoError(t, err)
+			defer listener.Close()
 
-		batch := [][]any{
-			{"thread"}, {"read", inside}, {"read", outside}, {"connect", "127.0.0.1", listener.Addr().(*net.TCPAddr).Port},
-			{"fork"}, {"spawn"}, {"environment", extraPythons},
-		}
-		result, err := run(t, runner, function(source, port.PythonCall{Function: "attempt", Batch: marshal(t, batch)}, "os", "socket", "threading"))
-		require.NoError(t, err)
-		require.Len(t, result.Rows, len(batch))
-		assert.Equal(t, `"thread"`, string(result.Rows[0].Value))
-		for i, row := range result.Rows[1:] {
-			assert.Regexp(t, "^(FileNotFound|Permission|OS|ConnectionRefused|BlockingIO|Key)Error", row.Error, "%v gave %s", batch[i+1], row.Value)
-		}
-	})
+			batch := [][]any{
+				{"thread"}, {"read", inside}, {"read", outside}, {"connect", "127.0.0.1", listener.Addr().(*net.TCPAddr).Port},
+				{"fork"}, {"spawn"}, {"environment", "PYTHON_CANARY"},
+			}
+			result, err := run(t, runner, function(source, port.PythonCall{Function: "attempt", Batch: marshal(t, batch)}, "os", "socket", "threading"))
+			require.NoError(t, err)
+			require.Len(t, result.Rows, len(batch))
+			assert.Equal(t, `"thread"`, string(result.Rows[0].Value))
+			for i, row := range result.Rows[1:] {
+				assert.Regexp(t, "^(FileNotFound|Permission|OS|ConnectionRefused|BlockingIO|Key)Error", row.Error, "%v gave %s", batch[i+1], row.Value)
+			}
+		})
+	}
 }
 
 func TestRunawaysEndWithTheOutputSoFar(t *testing.T) {

@@ -23,12 +23,14 @@ func tempDir(t testing.TB) string {
 	return dir
 }
 
-func newRunner(t testing.TB, config Config) *Runner {
+func newRunner(t testing.TB, config Config) *Runner { return newRunnerOn(t, "auto", config) }
+
+func newRunnerOn(t testing.TB, tier string, config Config) *Runner {
 	config.Root, config.Memory = tempDir(t), 256<<20
-	isolator := isolation.New(isolation.Options{Root: config.Root, StateDir: tempDir(t), MemoryLimit: 4 << 30})
+	isolator := isolation.New(isolation.Options{Root: config.Root, StateDir: tempDir(t), Tier: tier, MemoryLimit: 4 << 30})
 	t.Cleanup(func() { require.NoError(t, isolator.Close()) })
 	_, err := isolator.Tier(t.Context())
-	need.That(t, err == nil, "kernel isolation")
+	need.That(t, err == nil, "the isolation tier "+tier)
 	runner := New(config, isolator)
 	t.Cleanup(func() { require.NoError(t, runner.Close()) })
 	need.That(t, config.Interpreter != "" || runner.Available() == nil, "python3 on PATH")
