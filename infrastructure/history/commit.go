@@ -166,6 +166,8 @@ func (l *ledger) prune(capacity int64) error {
 
 // Discard implements port.History.
 func (s *Store) Discard(token string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.rollBack(func(l *ledger) error {
 		var row storedChange
 		found, err := l.query(`SELECT id, token, record FROM changes WHERE id = (SELECT max(id) FROM changes) AND token = ?`, token).
@@ -179,13 +181,16 @@ func (s *Store) Discard(token string) error {
 
 // Abandon implements port.History.
 func (s *Store) Abandon() {
-	_ = s.rollBack(func(*ledger) error { return nil }) // what it leaves, the next Commit collects
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.batch.staged {
+		_ = s.rollBack(func(*ledger) error { return nil }) // what it leaves, the next Commit collects
+	}
+	s.batch = batch{}
 }
 
 // rollBack forgets what was put, and runs do if there is a store.
 func (s *Store) rollBack(do func(*ledger) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.batch = batch{}
 	return s.use(ifPresent, func(db *database) error {
 		l, err := db.update(do)

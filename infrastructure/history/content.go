@@ -26,6 +26,7 @@ const (
 type batch struct {
 	bodies   map[domain.Digest][]byte
 	buffered int
+	staged   bool // some of it is on disk
 	hasFiles bool
 }
 
@@ -64,6 +65,7 @@ func (s *Store) putInline(digest domain.Digest, body []byte) error {
 
 // stage writes ahead of a Commit, and marks the store so that what is never committed gets collected.
 func (s *Store) stage(do func(*ledger) error) error {
+	s.batch.staged = true
 	return s.use(creating, func(db *database) error {
 		_, err := db.update(func(l *ledger) error {
 			l.loose = true

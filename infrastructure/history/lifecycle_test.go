@@ -152,14 +152,14 @@ func TestDamagedContentIsNeverServedAsSound(t *testing.T) {
 
 	s = open(t, dir, roomy)
 	for _, data := range [][]byte{small, large} {
-		_, err := readBack(s, data)
+		err := readBack(s, data)
 		assert.ErrorIs(t, err, domain.Unavailable)
 		commit(t, s, data)
-		_, err = readBack(s, data)
+		err = readBack(s, data)
 		assert.NoError(t, err, "putting it again mends it")
 	}
 	require.NoError(t, os.RemoveAll(s.content))
-	_, err := readBack(s, large)
+	err := readBack(s, large)
 	assert.ErrorIs(t, err, domain.FileNotFound)
 	assert.Equal(t, 4, count(t, s), "the rest of history stays")
 }
@@ -228,7 +228,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, checkpoint, gotCheckpoint)
 	for _, data := range [][]byte{small, large, current} {
-		_, err := readBack(s, data)
+		err := readBack(s, data)
 		assert.NoError(t, err)
 	}
 	require.NoError(t, s.Discard("token"))

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -61,13 +62,18 @@ func commit(t testing.TB, s *Store, data []byte) domain.ChangeID {
 	return receipt.ID
 }
 
-func readBack(s *Store, data []byte) ([]byte, error) {
+// readBack fails unless the store gives this content.
+func readBack(s *Store, data []byte) error {
 	content, err := s.Open(sha256.Sum256(data))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer content.Close()
-	return io.ReadAll(content)
+	read, err := io.ReadAll(content)
+	if err == nil && !bytes.Equal(read, data) {
+		return errors.New("the content differs")
+	}
+	return err
 }
 
 func count(t testing.TB, s *Store) int {
