@@ -43,7 +43,8 @@ const (
 	Set Action = iota + 1
 	// Move renames From to Path. After describes what moved; no content is kept.
 	Move
-	// Append grows a file from Before.Size to After.Size. After.Digest is that of the added bytes alone.
+	// Append grows a file from Before.Size to After.Size. After.Digest is that of the added bytes alone;
+	// Before.Digest is set only if the file was small enough to keep.
 	Append
 	// Truncate shrinks a file from Before.Size to After.Size. Before.Digest is that of the bytes cut off.
 	Truncate

@@ -18,10 +18,11 @@ import (
 // temporary name beside it, so rolling back takes renames and no free space.
 type batch struct {
 	*call
-	token   string
-	intents []port.Intent
-	names   int  // temporary names handed out
-	stale   bool // read from the journal: others may have written since
+	token    string
+	intents  []port.Intent
+	recorded bool // history is known to hold the change
+	names    int  // temporary names handed out
+	stale    bool // read from the journal: others may have written since
 }
 
 func (c *call) newBatch() *batch { return &batch{call: c, token: rand.Text()[:12]} }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -8,15 +9,9 @@ import (
 )
 
 // commit makes the batch stand. After an error it must be rolled back.
-func (b *batch) commit(record port.Record) (receipt port.Receipt, err error) {
-	if err := b.syncDirectories(); err != nil {
+func (b *batch) commit(change domain.Change) (receipt port.Receipt, err error) {
+	if receipt, err = b.syncAndRecord(change); err != nil {
 		return receipt, err
-	}
-	if len(record.Change.Steps) > 0 || len(record.Snapshots) > 0 {
-		record.Token = b.token
-		if receipt, err = b.ports.History.Commit(record); err != nil {
-			return receipt, err
-		}
 	}
 	if len(b.intents) == 0 {
 		return receipt, nil
@@ -29,6 +24,19 @@ func (b *batch) commit(record port.Record) (receipt port.Receipt, err error) {
 		_ = b.clear()
 	}
 	return receipt, nil
+}
+
+// syncAndRecord writes history while it waits for the disk. Their order is free, since neither counts
+// until the notes are marked.
+func (b *batch) syncAndRecord(change domain.Change) (port.Receipt, error) {
+	if len(change.Steps) == 0 || b.ports.History.Capacity() == 0 {
+		return port.Receipt{}, b.syncDirectories()
+	}
+	synced := make(chan error, 1)
+	go func() { synced <- b.syncDirectories() }()
+	receipt, err := b.ports.History.Commit(port.Record{Change: change, Token: b.token})
+	b.recorded = err == nil
+	return receipt, cmp.Or(<-synced, err)
 }
 
 func (b *batch) syncDirectories() error {

@@ -43,7 +43,7 @@ func withinSet(set map[domain.RelativePath]bool, path domain.RelativePath) bool 
 // checkDrift fails with Conflict unless the disk is as the step expects to find it.
 func (r *restorer) checkDrift(step domain.Step) error {
 	current, err := r.stat(step.Path)
-	if err != nil {
+	if err != nil || isMarker(step) {
 		return err
 	}
 	var same bool
@@ -53,7 +53,9 @@ func (r *restorer) checkDrift(step domain.Step) error {
 	case domain.Append:
 		same = current.Kind == domain.File && current.Size == step.Before.Size
 	case domain.Truncate:
-		same, err = r.endsAsExpected(step, current)
+		if current.Size == step.Before.Size {
+			same, err = r.holdsAppended(step, current)
+		}
 	case domain.Set:
 		same, err = r.isAsExpected(step, current)
 	}
@@ -77,11 +79,12 @@ func (r *restorer) isAsExpected(step domain.Step, current domain.Entry) (bool, e
 	return r.stillHolds(current, step.Before)
 }
 
-func (r *restorer) endsAsExpected(step domain.Step, current domain.Entry) (bool, error) {
-	if current.Kind != domain.File || current.Size != step.Before.Size {
+// holdsAppended reports whether the bytes that a Truncate cuts off are where they were appended.
+func (r *restorer) holdsAppended(step domain.Step, current domain.Entry) (bool, error) {
+	if current.Kind != domain.File || current.Size < step.Before.Size {
 		return false, nil
 	}
-	digest, err := r.digestOf(step.Path, step.After.Size)
+	digest, err := r.digestOfRange(step.Path, step.After.Size, step.Before.Size)
 	return digest == step.Before.Digest, err
 }
 

@@ -42,7 +42,16 @@ func (r *restorer) restore(plan []domain.Step) error {
 	return nil
 }
 
+// isMarker reports whether a step changes nothing, and only makes its undo a change.
+func isMarker(step domain.Step) bool {
+	return step.Action == domain.Set && step.Before.Kind == domain.Missing && step.After.Kind == domain.Missing
+}
+
 func (r *restorer) take(step domain.Step) error {
+	if isMarker(step) {
+		r.record(step)
+		return nil
+	}
 	for _, path := range pathsOf([]domain.Step{step}) {
 		if err := r.unlock(path.Parent()); err != nil {
 			return err
@@ -61,15 +70,36 @@ func (r *restorer) take(step domain.Step) error {
 		return r.moveBack(step, current)
 	case step.Action == domain.Set:
 		return r.set(step, current)
-	case current.Kind != domain.File:
-		return nil
-	case step.Action == domain.Append:
+	case step.Action == domain.Truncate:
+		return r.cutBack(step, current)
+	case current.Kind == domain.File:
 		return r.withContent(step, func(content io.Reader) error {
 			return r.append(current, content, growthOf(step), step.After.Digest)
 		})
-	case current.Size > step.After.Size:
+	}
+	return nil
+}
+
+// cutBack takes an append back. Force may bring it to a file that has been rewritten since, where a
+// cut at the old length would leave neither version.
+func (r *restorer) cutBack(step domain.Step, current domain.Entry) error {
+	if !r.force {
 		return r.truncate(current, step.After.Size)
 	}
+	if !step.After.Digest.IsZero() {
+		whole := domain.Step{Action: domain.Set, Path: step.Path, Before: domain.State{Kind: domain.File}, After: step.After}
+		if err := r.checkRestorable(whole); err != nil {
+			return err
+		}
+		return r.set(whole, current)
+	}
+	switch intact, err := r.holdsAppended(step, current); {
+	case err != nil:
+		return err
+	case intact:
+		return r.truncate(current, step.After.Size)
+	}
+	r.warn("%q stays as it is: it was rewritten after the append, and history has no copy of a large file that was only appended to", step.Path)
 	return nil
 }
 

@@ -66,7 +66,7 @@ func (b *batch) rollBack() error {
 		}
 		_ = b.ports.Journal.Note(b.token, rolledBack) // a full disk must not stop a rollback
 	}
-	if err := b.ports.History.Discard(b.token); err != nil {
+	if err := b.ports.History.Discard(b.token); err != nil && (b.recorded || b.stale) {
 		b.warn("history may list a change that was taken back: %s", domain.Explain(err).Message)
 	}
 	return b.clear()

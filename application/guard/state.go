@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -18,13 +19,17 @@ func stateOf(entry domain.Entry) domain.State {
 }
 
 // digestOf hashes a file from an offset to its end.
-func (g *Guard) digestOf(path domain.RelativePath, from int64) (digest domain.Digest, err error) {
+func (g *Guard) digestOf(path domain.RelativePath, from int64) (domain.Digest, error) {
+	return g.digestOfRange(path, from, math.MaxInt64)
+}
+
+func (g *Guard) digestOfRange(path domain.RelativePath, from, to int64) (digest domain.Digest, err error) {
 	file, err := g.ports.Files.Open(path)
 	if err != nil {
 		return digest, err
 	}
 	defer file.Close()
-	size := max(0, file.Entry().Size-from)
+	size := max(0, min(to, file.Entry().Size)-from)
 	hash := sha256.New()
 	if _, err := io.CopyBuffer(hash, io.NewSectionReader(file, from, size), make([]byte, min(size+1, 256<<10))); err != nil {
 		return digest, err

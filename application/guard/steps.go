@@ -17,6 +17,8 @@ import (
 const (
 	// maxShownContent is the largest new content that history keeps only to show it in a diff.
 	maxShownContent = 256 << 10
+	// maxAppendBase is the largest file that history keeps a copy of when it is appended to.
+	maxAppendBase = 16 << 10
 	// maxHashedMove is the largest moved file that is read to notice a later edit.
 	// Moving a larger one back loses nothing either.
 	maxHashedMove = 16 << 20
@@ -154,9 +156,12 @@ func (tx *Tx) forgo(path, stash domain.RelativePath) error {
 	return err
 }
 
+// hasSpareRoom reports whether history can afford content that an undo can do without.
+func (tx *Tx) hasSpareRoom(size int64) bool { return tx.kept+size < tx.ports.History.Capacity()/2 }
+
 // keepForDiff stores small new content, so that history can show it after the file has changed again.
 func (tx *Tx) keepForDiff(content []byte) error {
-	if size := int64(len(content)); size > maxShownContent || tx.kept+size > tx.ports.History.Capacity()/2 {
+	if size := int64(len(content)); size > maxShownContent || !tx.hasSpareRoom(size) {
 		return nil
 	}
 	_, err := tx.ports.History.Put(bytes.NewReader(content), int64(len(content)))
@@ -204,8 +209,26 @@ func (tx *Tx) append(file domain.Entry, content io.Reader, size int64, digest do
 	if err := tx.disk.unshare(file); err != nil {
 		return tx.acted(err)
 	}
+	var err error
+	if step.Before.Digest, err = tx.keepAppendBase(file); err != nil {
+		return tx.acted(err)
+	}
 	tx.record(step)
 	return tx.acted(tx.disk.append(step, content))
+}
+
+// keepAppendBase stores a small file that is about to grow, so that a forced undo can bring it back after a rewrite.
+func (tx *Tx) keepAppendBase(file domain.Entry) (domain.Digest, error) {
+	if file.Size > maxAppendBase || !tx.hasSpareRoom(file.Size) {
+		return domain.Digest{}, nil
+	}
+	content, err := tx.readSmall(file.Path, file.Size)
+	if errors.Is(err, domain.PermissionDenied) {
+		return domain.Digest{}, nil // a file that cannot be read can still be appended to
+	} else if err != nil {
+		return domain.Digest{}, err
+	}
+	return tx.ports.History.Put(bytes.NewReader(content), file.Size)
 }
 
 func (tx *Tx) truncate(file domain.Entry, size int64) error {

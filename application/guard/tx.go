@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -71,11 +70,7 @@ func (tx *Tx) commit() error {
 	if err := errors.Join(tx.failed, tx.ctx.Err()); err != nil {
 		return err
 	}
-	var record port.Record
-	if tx.ports.History.Capacity() > 0 {
-		record.Change = tx.change
-	}
-	receipt, err := tx.disk.commit(record)
+	receipt, err := tx.disk.commit(tx.change)
 	if err != nil || len(tx.change.Steps) == 0 {
 		return err
 	}
