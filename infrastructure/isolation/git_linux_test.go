@@ -80,7 +80,7 @@ func TestAMaskFollowsTheIndex(t *testing.T) {
 	assert.Equal(t, "two", b.ok("cat .env"), "git is not asked again while the index is unchanged, even by a new process")
 
 	b.mask(".git")
-	assert.Empty(t, b.ok("cat .env"), "nothing is taken from a repository that is masked itself")
+	b.fails("cat .env") // nothing is taken from a repository that is masked itself
 }
 
 func TestARepositorysSettingsRunNothingUnconfined(t *testing.T) {

@@ -196,3 +196,28 @@ func TestSealedProcessesHaveNothing(t *testing.T) {
 		untouched()
 	})
 }
+
+func TestModesAndTimesChangeOnlyWhereFilesMay(t *testing.T) {
+	inBothTiers(t, func(t *testing.T, b *box) {
+		shown := b.write(b.outside+"/shown", "")
+		b.options.ReadPaths = []string{shown}
+		require.NoError(t, os.Symlink(shown, b.path("link")))
+		before, err := os.Stat(shown)
+		require.NoError(t, err)
+		for _, script := range []string{"chmod 600 link", "chmod 600 ../outside/shown", "touch link", "touch -d @5 " + shown, "chgrp $(id -g) link", "chmod 600 /proc/self/fd/5 5< link"} {
+			b.fails(script)
+		}
+		after, err := os.Stat(shown)
+		require.NoError(t, err)
+		assert.Equal(t, before.Sys(), after.Sys())
+
+		assert.Equal(t, "640 5.250\n640 5.250\n777 7.000\n", b.ok(`set -e; mkdir d; cd d; touch a ~/a "$TMPDIR/a"
+			chmod 640 a ~/a "$TMPDIR/a"; chgrp $(id -g) a; touch -d @5.25 a; cp -p a b; touch -h -d @7 ../link; stat -c '%a %.3Y' a b ../link`))
+		b.view.Writable = nil
+		b.fails("chmod 600 d/a")
+
+		for _, call := range []string{"os.fchmod(fd, 0o600)", "os.utime(fd)", "os.fchown(fd, -1, os.getgid())", "os.setxattr(fd, 'user.a', b'')"} {
+			b.fails(b.python("import os\nfd = os.open('link', os.O_RDONLY)\n" + call))
+		}
+	})
+}

@@ -36,7 +36,7 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 	if err != nil {
 		return nil, startError(err)
 	}
-	request.NoStdin, request.Terminal = launch.Stdin == nil, streams.terminal != nil
+	request.Terminal = streams.terminal != nil
 	helper, listener, err := dispatch(ctx, pool, request, streams.fds)
 	if err != nil {
 		streams.abandon()

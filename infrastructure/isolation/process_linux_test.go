@@ -46,7 +46,6 @@ func TestCommandsBehaveAsInAShell(t *testing.T) {
 			{port.Launch{Script: ""}, 0, "^$"},
 			{port.Launch{Script: "kill $$; echo survived"}, 143, "^$"},
 			{port.Launch{Script: "yes | head -1"}, 0, "^y\n$"},
-			{port.Launch{Script: "wc -c <<END\n" + strings.Repeat("x", 300_000) + "\nEND"}, 0, "^300001\n$"},
 		} {
 			output, exit := b.launch(c.launch)
 			assert.Equal(t, c.code, exit.Code, output)

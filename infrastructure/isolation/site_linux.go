@@ -19,12 +19,6 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
 )
 
-// A script that is longer than the kernel's longest argument is passed in a file.
-const (
-	maxArgument = 128<<10 - 1
-	scriptFile  = "script"
-)
-
 // site is what the machine and the options give every launch.
 type site struct {
 	options Options
@@ -126,14 +120,10 @@ func (s *site) request(namespaces bool, launch port.Launch) *message.Request {
 	env.Set("HOME="+home, "TMPDIR="+tmp, "PWD="+r.Dir, "PATH="+strings.Join(dirs, ":"))
 	r.Env = env.List()
 
-	switch {
-	case len(launch.Argv) > 0:
+	if len(launch.Argv) > 0 {
 		r.Command = s.shell.Program(launch.Argv, dirs)
-	case len(launch.Script) <= maxArgument:
+	} else {
 		r.Command = s.shell.Script(launch.Script, dirs)
-	default:
-		r.Command = s.shell.File(path.Join(r.Private, message.FilesName, scriptFile))
-		r.Files = append(r.Files, message.File{Path: scriptFile, Mode: message.ModeFile, Content: launch.Script})
 	}
 	return r
 }

@@ -15,8 +15,8 @@ import (
 
 // streams connects a process to a launch's readers and writers.
 type streams struct {
-	fds      []int      // for the process: stdin, unless there is none, then stdout and stderr
-	theirs   []*os.File // the ends of our pipes among them
+	fds      []int      // the process's stdin, stdout and stderr
+	theirs   []*os.File // those of them that we opened
 	launch   port.Launch
 	input    *os.File
 	outputs  map[*os.File]io.Writer
@@ -52,12 +52,14 @@ func openStreams(launch port.Launch) (s *streams, err error) {
 func isSame(a, b io.Writer) bool { return (a == nil || reflect.ValueOf(a).Comparable()) && a == b }
 
 func (s *streams) addInput(reader io.Reader) (err error) {
-	if reader == nil {
-		return nil
-	}
 	file, ok := reader.(*os.File)
 	if !ok {
-		if file, s.input, err = os.Pipe(); err != nil {
+		if reader == nil {
+			file, err = os.Open(os.DevNull)
+		} else {
+			file, s.input, err = os.Pipe()
+		}
+		if err != nil {
 			return err
 		}
 		s.theirs = append(s.theirs, file)

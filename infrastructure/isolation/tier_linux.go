@@ -41,7 +41,7 @@ func namespacesGaps(abi int) (gaps []string) {
 func landlockGaps(abi int) []string {
 	gaps := []string{
 		"Nothing inside the root can be masked or made read-only: commands can read secret and hidden files, and a write to a protected one is only reverted afterwards.",
-		"Commands can see whether a path outside the root exists, with its size and times, and can change the mode, group and times of the user's files there.",
+		"Commands can learn of paths outside the root, though not their content: whether one exists, its size and times, where a link leads, and the names of files as they change.",
 		"Commands can read the command lines of other processes, and change how the user's are scheduled.",
 		"There is no network, not even a loopback: MCP_SANDBOX_ALLOWED_DOMAINS is refused, and a test server cannot listen.",
 		"/tmp, /dev/shm, new terminals and /etc/passwd are denied, not private: programs must use TMPDIR, and a Python process pool fails.",

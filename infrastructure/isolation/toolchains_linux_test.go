@@ -75,5 +75,6 @@ func TestARootInsideAToolchainKeepsItsMasks(t *testing.T) {
 	b.prependPath(b.home + "/.pyenv/shims")
 	b.options.ReadPaths = []string{b.path(".env")}
 
-	assert.Empty(t, b.ok("cat .env ../project/.env; touch new"))
+	b.ok("touch new")
+	b.fails("cat ../project/.env")
 }

@@ -49,8 +49,9 @@ func TestMasksHideContent(t *testing.T) {
 	require.NoError(t, os.Symlink(".env", b.path("note")))
 	b.mask(".env", "deep/er/.env", "odd \xff\n name", "keys", "keys/id", "gone", "gone/too")
 
-	assert.Empty(t, b.ok("cat .env note deep/er/.env odd*; ls keys; ! grep -r canary ."))
+	assert.Empty(t, b.ok("find keys -mindepth 1"))
 	for _, script := range []string{
+		"cat .env", "cat note", "cat deep/er/.env", "cat odd*", "cat keys/id", "grep -r canary .",
 		"echo x > .env", "rm .env", "mv .env x", "ln .env x", "chmod 777 .env", "touch keys/new", "rmdir keys",
 		"mv keys x", "mv deep x", "mv deep/er deep/x", "umount .env", "cat /proc/1/root$PWD/.env",
 	} {
@@ -66,7 +67,7 @@ func TestMasksFollowTheViewOfEachLaunch(t *testing.T) {
 	b := newBox(t, namespaces)
 	b.ok("echo " + canary + " > late")
 	b.mask("late")
-	assert.Empty(t, b.ok("cat late"))
+	b.fails("cat late")
 	b.view.Masked = nil
 	assert.Equal(t, canary+"\n", b.ok("cat late"))
 }
@@ -80,10 +81,10 @@ func TestFrozenPathsAreReadOnlyAndStayPut(t *testing.T) {
 	b.view.Frozen = paths(".git/config", ".git/hooks", ".envrc")
 	b.mask(".git/hooks/.env")
 
-	assert.Equal(t, "keptkept", b.ok("cat .git/config .git/hooks/pre-commit .git/hooks/.env"))
+	assert.Equal(t, "keptkept", b.ok("cat .git/config .git/hooks/pre-commit"))
 	for _, script := range []string{
 		"echo x >> .git/config", "touch x; mv x .git/config", "touch .git/hooks/new", "mv .git/hooks h", "mv .git g",
-		"rm .envrc", "ln -sfn other .envrc", "ln .git/config link",
+		"rm .envrc", "ln -sfn other .envrc", "ln .git/config link", "cat .git/hooks/.env",
 	} {
 		b.fails(script)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/broker"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/mounts"
@@ -23,6 +24,7 @@ type domain struct {
 	setup   *message.Setup
 	abi     int
 	rules   *landlock.Ruleset
+	broker  *broker.Broker
 	private string
 }
 
@@ -37,6 +39,12 @@ func newDomain(setup *message.Setup, abi int) (d *domain, err error) {
 	d = &domain{setup: setup, abi: abi}
 	if d.rules, err = landlock.New(abi, true); err != nil {
 		return nil, message.Failed("use Landlock", err)
+	}
+	if err = seccomp.Install(seccomp.Landlock(abi)); err == nil {
+		d.broker, err = broker.Install()
+	}
+	if err != nil {
+		return nil, message.Failed("install the seccomp filter", err)
 	}
 	readable := setup.Grants
 	if !setup.Sealed {
@@ -79,12 +87,13 @@ func (d *domain) confine(request *message.Request) (*landlock.Ruleset, error) {
 	if err == nil {
 		err = mounts.Create(files, request.Files)
 	}
-	if err != nil {
-		return nil, message.Failed("make a temporary directory", err)
-	}
 	writable := []string{tmp}
 	for _, dir := range request.Writable {
 		writable = append(writable, path.Join(d.setup.Root, dir))
+	}
+	go d.broker.Serve(append([]string{d.setup.Home}, writable...))
+	if err != nil {
+		return nil, message.Failed("make a temporary directory", err)
 	}
 	if err = d.rules.AllowPaths(landlock.Write, writable...); err == nil {
 		err = d.rules.AllowPaths(landlock.Read, files)

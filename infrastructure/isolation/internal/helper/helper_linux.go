@@ -52,11 +52,7 @@ func answer(err error) bool {
 }
 
 func serveOnce(setup *message.Setup) {
-	abi := landlock.ABI()
-	d, err := newDomain(setup, abi)
-	if err == nil {
-		err = message.Failed("install the seccomp filter", seccomp.Install(seccomp.Landlock(abi)))
-	}
+	d, err := newDomain(setup, landlock.ABI())
 	if !answer(err) {
 		return
 	}

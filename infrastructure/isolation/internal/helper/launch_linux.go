@@ -69,17 +69,11 @@ func start(c confinement, setup *message.Setup, server socket, streams []int) (c
 	if rules != nil {
 		allowReopening(rules, streams)
 	}
-	if request.NoStdin {
-		// Opened here, because through the host's mount root could change the device's mode.
-		null, err := unix.Open("/dev/null", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return 0, nil, message.Failed("open /dev/null", err)
-		}
-		defer message.Close(null)
-		streams = slices.Concat([]int{null}, streams)
-	}
 	if len(streams) != 3 {
 		return 0, nil, message.Failed("receive the standard streams", unix.EMFILE)
+	}
+	if err := replaceNull(streams); err != nil {
+		return 0, nil, message.Failed("open /dev/null", err)
 	}
 	if request.Proxy {
 		fd, env, err := listenForProxy()
@@ -115,6 +109,25 @@ func allowReopening(rules *landlock.Ruleset, streams []int) {
 		}
 		_ = rules.Allow(fd, access)
 	}
+}
+
+// replaceNull opens /dev/null anew for a stream that is the host's, through which root could change its mode.
+func replaceNull(streams []int) error {
+	for _, fd := range streams {
+		var stat unix.Stat_t
+		if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFCHR || stat.Rdev != unix.Mkdev(1, 3) {
+			continue
+		}
+		null, err := unix.Open("/dev/null", unix.O_RDWR|unix.O_CLOEXEC, 0)
+		if err == nil {
+			err = unix.Dup3(null, fd, unix.O_CLOEXEC)
+			message.Close(null)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func takeStreams(p *spawn.Program, streams []int, terminal bool) {

@@ -39,9 +39,6 @@ func (s Shell) Script(script string, dirs []string) message.Command {
 	return command
 }
 
-// File returns how to run the script in a file.
-func (s Shell) File(name string) message.Command { return s.command(`. "$0"`, name) }
-
 // Program returns how to run a program. If it does not start, the shell tries, and says why not.
 func (s Shell) Program(argv, dirs []string) message.Command {
 	command := s.command(`exec "$0" "$@"`, argv...)

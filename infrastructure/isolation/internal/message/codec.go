@@ -119,7 +119,7 @@ func (r *Request) fields(c *codec) {
 	c.text(&r.Private)
 	list(c, &r.Files, (*File).fields)
 	list(c, &r.Masks, func(m *Mask, c *codec) { c.text(&m.Path); c.text(&m.Source) })
-	c.flags(&r.NoStdin, &r.Terminal, &r.Proxy)
+	c.flags(&r.Terminal, &r.Proxy)
 }
 
 func (o *Outcome) fields(c *codec) {

@@ -59,7 +59,6 @@ type Request struct {
 	Writable, Frozen []string // relative to the root
 	Masks            []Mask
 
-	NoStdin  bool // no descriptor was sent for it
 	Terminal bool // stdin becomes the controlling terminal
 	Proxy    bool // the helper answers with a listener, and announces it in the environment
 }
@@ -72,7 +71,7 @@ type Command struct {
 	ShellArgv []string
 }
 
-// Mask covers Path with the entry Source of the request's files, or else with an empty one.
+// Mask covers Path with the entry Source of the request's files, or else with a blank one.
 type Mask struct{ Path, Source string }
 
 // Outcome answers a Setup, and a Request once its process has started or failed to.

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	filesDir  = message.CellDir + "/" + message.FilesName
-	emptyFile = message.CellDir + "/empty-file"
-	emptyDir  = message.CellDir + "/empty-directory"
+	filesDir   = message.CellDir + "/" + message.FilesName
+	deniedFile = message.CellDir + "/denied-file"     // unreadable, so that nobody takes it for the content
+	emptyDir   = message.CellDir + "/empty-directory" // readable, so that find and its like succeed
 
 	bytesPerInode = 4096
 )
@@ -31,7 +31,7 @@ func Furnish(setup *message.Setup) error {
 	if err := unix.Mount("tmpfs", message.CellDir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return message.Failed("mount a private /tmp", err)
 	}
-	err := Create("/", []message.File{{Path: emptyFile, Mode: message.ModeFile}, {Path: emptyDir, Mode: message.ModeDirectory}})
+	err := Create("/", []message.File{{Path: deniedFile, Mode: unix.S_IFREG}, {Path: emptyDir, Mode: message.ModeDirectory}})
 	for _, dir := range scratch {
 		if err == nil {
 			err = mountScratch(dir.source, dir.path, setup)

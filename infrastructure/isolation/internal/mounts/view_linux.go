@@ -144,13 +144,13 @@ func freeze(entry int) error {
 	return attach(fd, entry, "")
 }
 
-// cover mounts one of the launch's files on an entry, or an empty one if there is none of its kind.
+// cover mounts one of the launch's files on an entry, or a blank one if there is none of its kind.
 func cover(entry int, source string) error {
 	kind := kindOf(entry)
 	if kind == unix.S_IFLNK {
 		return freeze(entry)
 	}
-	from := emptyFile
+	from := deniedFile
 	if kind == unix.S_IFDIR {
 		from = emptyDir
 	}

@@ -6,7 +6,10 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 )
 
-const socketTypeMask = 0xf
+const (
+	socketTypeMask   = 0xf
+	setExtendedFlags = 0x401c5820 // FS_IOC_FSSETXATTR
+)
 
 // Namespaces returns the filter of the namespaces tier. The helper runs under it too, so that it is
 // compiled once. Mounts and the other namespaces need a capability, which only the helper has.
@@ -29,6 +32,8 @@ func Landlock(abi int) *unix.SockFprog {
 	f.refuse(unix.EOPNOTSUPP, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
 		unix.SYS_GETXATTR, unix.SYS_LGETXATTR, unix.SYS_GETXATTRAT)
+	f.refuse(unix.EOPNOTSUPP, unix.SYS_FILE_SETATTR)
+	f.refuseIf(unix.EOPNOTSUPP, unix.SYS_IOCTL, is(1, unix.FS_IOC_SETFLAGS, setExtendedFlags, unix.FS_IOC_ENABLE_VERITY, unix.FS_IOC_SET_ENCRYPTION_POLICY))
 	f.refuseUnless(unix.EPERM, unix.SYS_PRLIMIT64, is(0, 0))
 	f.refuseUnless(unix.EPERM, unix.SYS_SETPRIORITY, is(0, unix.PRIO_PROCESS))
 	f.refuseUnless(unix.EPERM, unix.SYS_SETPRIORITY, is(1, 0))

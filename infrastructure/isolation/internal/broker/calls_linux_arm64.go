@@ -1,0 +1,3 @@
+package broker
+
+func olderCalls() map[uint32]call { return nil }
