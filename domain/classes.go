@@ -6,7 +6,7 @@ import "strings"
 
 const dangerousExtensions = "exe com bat cmd ps1 vbs js jar app dmg pkg deb rpm sh bash dll so dylib"
 
-func isSecret(path RelativePath, _ bool) bool {
+func isSecret(path RelativePath, _ Kind) bool {
 	switch name := path.Name(); name {
 	case ".env", ".ssh", ".aws", ".gnupg", ".docker", ".netrc", "_netrc",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk":
@@ -18,7 +18,10 @@ func isSecret(path RelativePath, _ bool) bool {
 	}
 }
 
-func isExecutedByHost(path RelativePath, isDir bool) bool {
+func isExecutedByHost(path RelativePath, kind Kind) bool {
+	if kind == Link && LinkWouldRedirect(path) {
+		return true
+	}
 	switch path.Name() {
 	case ".gitconfig", ".envrc", ".mcp.json", ".claude", ".cursor", ".vscode", ".idea",
 		".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
@@ -27,11 +30,19 @@ func isExecutedByHost(path RelativePath, isDir bool) bool {
 	case "fish", "git":
 		return path.Parent().Name() == ".config"
 	case ".git":
-		return !isDir // a file or link of this name points git at another directory's hooks
+		return kind == File // it points git at another directory's hooks
+	case "head":
+		return kind != Directory && path.Parent().IsRoot() // it makes git take the root for a bare repository, and obey its "config"
 	case "hooks", "config", "config.worktree", "commondir":
 		return isGitDir(path.Parent())
 	}
 	return false
+}
+
+// LinkWouldRedirect reports whether a link at path would make the host find protected files somewhere unprotected.
+func LinkWouldRedirect(path RelativePath) bool {
+	folded := "/" + fold(path.clean) + "/"
+	return strings.Contains(folded, "/.git/") || strings.HasSuffix(folded, "/.config/")
 }
 
 // isGitDir reports whether git keeps a repository's settings in dir: .git, or the directory of a

@@ -172,14 +172,17 @@ func (p *Policy) allowsExtension(name string, kind Kind) bool {
 
 // matchesDescent reports whether the path or a directory above it is in a class. The owner's patterns
 // speak first, so "!name" lifts a built-in one.
-func matchesDescent(folded string, kind Kind, patterns *ignore.List, builtIn func(RelativePath, bool) bool) bool {
+func matchesDescent(folded string, kind Kind, patterns *ignore.List, builtIn func(RelativePath, Kind) bool) bool {
 	for step := range (RelativePath{folded}).Descent() {
-		isDir := len(step.clean) < len(folded) || kind == Directory || kind == Missing
-		switch patterns.Match(step.clean, isDir) {
+		stepKind := kind
+		if len(step.clean) < len(folded) || kind == Missing {
+			stepKind = Directory
+		}
+		switch patterns.Match(step.clean, stepKind == Directory) {
 		case ignore.Ignored:
 			return true
 		case ignore.Unmatched:
-			if builtIn(step, isDir) {
+			if builtIn(step, stepKind) {
 				return true
 			}
 		case ignore.Included:

@@ -48,13 +48,21 @@ func (g *Guard) isCheckout() bool {
 
 // judgedKind is the kind by which rules see an entry: extension rules bind a link unless it leads to a directory.
 func (g *Guard) judgedKind(path domain.RelativePath, kind domain.Kind) domain.Kind {
-	if kind != domain.Link || path.Name() == ".git" {
+	if kind != domain.Link || domain.LinkWouldRedirect(path) {
 		return kind
 	}
 	if end, err := g.ports.Files.Resolve(path); err == nil && end.Kind == domain.Directory {
 		return domain.Directory
 	}
 	return domain.Link
+}
+
+// judgedKindAt is judgedKind for an entry that is about to be given another path.
+func (g *Guard) judgedKindAt(entry domain.Entry, path domain.RelativePath) domain.Kind {
+	if entry.Kind == domain.Link && domain.LinkWouldRedirect(path) {
+		return domain.Link
+	}
+	return g.judgedKind(entry.Path, entry.Kind)
 }
 
 func (g *Guard) readable(path domain.RelativePath, kind domain.Kind) bool {

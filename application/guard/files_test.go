@@ -74,6 +74,17 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestGitCannotBePointedAtUnprotectedSettings(t *testing.T) {
+	w := newWorld(t, tree{"evil/sub/config": "x", "link": "-> evil", "box/modules": "-> ../evil", "repo/.git/HEAD": ""}, project)
+	for _, to := range []string{".git", ".GIT", "repo/.git/modules", ".config"} {
+		assert.ErrorIs(t, w.move("link", to, false), domain.Forbidden, to)
+	}
+	assert.ErrorIs(t, w.copy("box", ".git", false), domain.Forbidden)
+	assert.ErrorIs(t, w.write("HEAD", "ref: refs/heads/main"), domain.Forbidden)
+	w.run(func() { w.files.PutLink("repo/.git/modules", "../../evil") })
+	assert.NotContains(t, w.files.Dump(), "repo/.git/modules")
+}
+
 func TestDeleteAndMoveActOnTheLink(t *testing.T) {
 	w := newWorld(t, tree{"dir/a": "a", "l1": "-> dir", "l2": "-> /outside", "l3": "-> dir/a"})
 	require.NoError(t, w.removeAll("l1/"))

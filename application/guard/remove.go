@@ -104,7 +104,7 @@ func (c *call) checkBeneath(by judge, from, at target, entries []domain.Entry) e
 		if entry.Kind == domain.Special {
 			return refuseSpecial(entry.Path.Rebase(from.Path, from.given))
 		}
-		if err := c.check(by, renamed, kind); err != nil {
+		if err := c.check(by, renamed, c.judgedKindAt(entry, renamed.Path)); err != nil {
 			return err
 		}
 		if err := c.checkTextOnDisk(entry, renamed.given); err != nil {

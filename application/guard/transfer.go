@@ -89,12 +89,8 @@ func (tx *Tx) planTransfer(from, to domain.RelativePath, mode linkMode, source j
 }
 
 func (tx *Tx) checkDestination(t transfer, overwrite bool) error {
-	kind := tx.judgedKind(t.from.Path, t.from.Kind)
+	kind := tx.judgedKindAt(t.from.Entry, t.to.Path)
 	if t.from.Kind == domain.Link {
-		// A link that is renamed .git would point git elsewhere, wherever it leads.
-		if rule := tx.policy.Write(t.to.Path, domain.Link); rule == domain.ProtectedRule {
-			return rule.Refuse(t.to.given)
-		}
 		if end, err := tx.ports.Files.Resolve(t.from.Path); err == nil && end.Path == t.to.Path && end.Kind != domain.Missing {
 			return domain.InvalidArgument.Errorf("%q is a link to %q, which moving it there would destroy", t.from.given, t.to.given)
 		}
