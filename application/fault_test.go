@@ -92,6 +92,7 @@ func (s scenario) prepare(t *testing.T) *rig {
 func eachTrial(t *testing.T, test func(*testing.T, trial)) {
 	for name, s := range faultScenarios() {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r := s.prepare(t)
 			tr := trial{scenario: s, before: r.files.Dump(), lastID: r.newest()}
 			r.must(s.act(r))
@@ -137,7 +138,7 @@ func (tr trial) requireSettled(r *rig, acknowledged bool, what string) (complete
 
 func TestAFaultAtAnyStepLeavesAChangeCompleteOrAbsent(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr trial) {
-		for _, kind := range []faultKind{refused, unsynced, torn, diskFull} {
+		for _, kind := range []faultKind{refused, unsynced, diskFull} {
 			for n := 1; ; n++ {
 				r, err := tr.spoil(t, kind, n)
 				if r == nil {
@@ -188,6 +189,44 @@ func TestRecoveryCanItselfBeKilled(t *testing.T) {
 			tr.requireSettled(r, err == nil, what)
 		}
 	})
+}
+
+func TestStaleNotesAfterAPowerCutTakeNoAcknowledgedChangeBack(t *testing.T) {
+	eachTrial(t, func(t *testing.T, tr trial) {
+		for _, editedSince := range []bool{false, true} {
+			r := tr.prepare(t)
+			r.fault.kind = powerCut
+			change, err := tr.act(r)
+			require.NoError(t, err)
+			if last := change.Steps[len(change.Steps)-1]; editedSince && last.After.Kind == domain.File {
+				r.files.Put(last.Path.String(), "a later version, of a length of its own")
+			}
+			want := r.files.Dump()
+			r.journal.Reboot()
+			r.restart()
+			require.Equal(t, want, r.files.Dump())
+			require.Equal(t, change.ID, r.newest())
+		}
+	})
+}
+
+func TestAPowerCutInASingleStepLeavesTheOldFileOrTheNew(t *testing.T) {
+	for _, name := range []string{"create", "overwrite", "append", "undo append", "delete a file", "undo delete a link"} {
+		tr := trial{scenario: faultScenarios()[name]}
+		whole := tr.prepare(t)
+		before := whole.files.Dump()
+		whole.must(tr.act(whole))
+		for n := 1; ; n++ {
+			r, _ := tr.spoil(t, killed, n)
+			if r == nil {
+				break
+			}
+			what := fmt.Sprintf("%s, cut at call %d, %s", name, n, r.fault.struck)
+			r.journal.Reboot()
+			r.restart()
+			require.Contains(t, []map[string]string{before, whole.files.Dump()}, r.files.Dump(), what)
+		}
+	}
 }
 
 func TestFilesAreWholeEvenBeforeRecovery(t *testing.T) {

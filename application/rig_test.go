@@ -121,9 +121,9 @@ type faultKind string
 const (
 	refused  faultKind = "one call is refused"
 	unsynced faultKind = "one call acts and then fails"
-	torn     faultKind = "one write breaks off"
 	diskFull faultKind = "the disk fills up"
 	killed   faultKind = "the process is killed"
+	powerCut faultKind = "the journal forgets how a change ended, unless it is synced"
 )
 
 // fault spoils the call to a port that it counts down to. The zero fault spoils nothing.
@@ -158,7 +158,7 @@ func (f *fault) do(name string, needs demand, act func(cut func(io.Reader) io.Re
 
 	whole := func(content io.Reader) io.Reader { return content }
 	switch hasContent := name == "Create" || name == "Append"; {
-	case now && hasContent && (kind == torn || kind == diskFull || kind == killed):
+	case now && hasContent && (kind == diskFull || kind == killed):
 		_ = act(func(content io.Reader) io.Reader {
 			return io.MultiReader(io.LimitReader(content, 2), iotest.ErrReader(errFault))
 		})
@@ -292,9 +292,22 @@ func (j faultyJournal) Note(token string, intent port.Intent) error {
 }
 
 func (j faultyJournal) MarkCommitted() error {
+	if j.kind == powerCut {
+		return nil
+	}
 	return j.call("Journal.MarkCommitted", writing, j.Journal.MarkCommitted)
 }
 
-func (j faultyJournal) Clear() error { return j.call("Journal.Clear", writing, j.Journal.Clear) }
+func (j faultyJournal) Clear() error {
+	if j.kind == powerCut {
+		return nil
+	}
+	return j.call("Journal.Clear", writing, j.Journal.Clear)
+}
 
-func (j faultyJournal) Sync() error { return j.call("Journal.Sync", writing, j.Journal.Sync) }
+func (j faultyJournal) Sync() error {
+	if j.kind == powerCut {
+		return j.Journal.Clear()
+	}
+	return j.call("Journal.Sync", writing, j.Journal.Sync)
+}

@@ -28,6 +28,7 @@ type undoModel struct {
 }
 
 func TestUndoGivesBackTheFirstTree(t *testing.T) {
+	t.Parallel()
 	done := map[string]int{}
 	for seed := range uint64(1000) {
 		m := &undoModel{

@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -37,20 +38,39 @@ func (c *call) recoverBatch() error {
 	return nil
 }
 
-// mayBeAcknowledged reports whether the notes describe one step that was taken in full.
-// Such notes are cleared without a sync, so after a power cut they may outlive their change.
+// mayBeAcknowledged reports whether the notes describe at most one step, with no sign that it broke off.
+// Such notes are cleared without a sync, so after a power cut they may outlive their change, and later ones.
 func (b *batch) mayBeAcknowledged() bool {
 	steps := b.contentSteps()
 	if len(steps) != 1 {
+		return len(steps) == 0 && !b.hasTemporaries()
+	}
+	step := steps[0]
+	entry, err := b.ports.Files.Stat(step.Path)
+	if step.Action != domain.Set {
+		step.After.Digest = domain.Digest{}
+	}
+	if step.Action == domain.Append && step.Before.Size < entry.Size && entry.Size < step.After.Size {
 		return false
 	}
-	entry, err := b.ports.Files.Stat(steps[0].Path)
-	after := steps[0].After
-	if steps[0].Action != domain.Set {
-		after.Digest = domain.Digest{}
+	if !b.hasTemporaries() {
+		return true
 	}
-	ok, _ := b.holds(entry, after)
-	return err == nil && ok
+	taken, _ := b.holds(entry, step.After)
+	return err == nil && taken && !b.exists(b.intents[len(b.intents)-1].Draft)
+}
+
+func (b *batch) hasTemporaries() bool {
+	return slices.ContainsFunc(b.intents, func(intent port.Intent) bool { return b.exists(intent.Draft) || b.exists(intent.Stash) })
+}
+
+// exists reports whether an intent's temporary name, if it has one, is in use.
+func (b *batch) exists(temporary domain.RelativePath) bool {
+	if temporary.IsRoot() {
+		return false
+	}
+	entry, _ := b.ports.Files.Stat(temporary)
+	return entry.Kind != domain.Missing
 }
 
 // rollBack takes the steps back, last first. Each may have been taken in full, in part or not at all,

@@ -109,8 +109,13 @@ func (s *Store) read(do func(*database) error) error {
 }
 
 func explain(err error) error {
-	if _, known := errors.AsType[*domain.Error](err); !known && isFull(err) {
+	switch _, known := errors.AsType[*domain.Error](err); {
+	case known:
+	case isFull(err):
 		return statedir.Full(err)
+	case resultCode(err) != 0:
+		return domain.Unavailable.Wrapf(err, "cannot use the history store (SQLite result %d); "+
+			"MCP_SANDBOX_STATE_DIR must be on a local disk that is writable and has room", resultCode(err))
 	}
 	return statedir.Explain("use the history store", err)
 }
