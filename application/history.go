@@ -42,6 +42,9 @@ type ChangeDiff struct {
 	Cut  bool
 }
 
+// Enabled reports whether changes are recorded.
+func (h *History) Enabled() bool { return h.guard.KeepsHistory() }
+
 // List returns the changes that the policy lets be seen.
 func (h *History) List(ctx context.Context, query HistoryQuery) (page HistoryPage, err error) {
 	if query.Limit < 0 || query.Limit > maxHistoryLimit || query.Before < 0 {

@@ -72,7 +72,9 @@ func (p *pager) listing() Listing {
 
 // appendName quotes a name that could pass for several lines or drive a terminal.
 func appendName(line []byte, name string) []byte {
-	if strings.ContainsFunc(name, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) }) {
+	if strings.ContainsFunc(name, func(r rune) bool {
+		return r == utf8.RuneError || unicode.IsControl(r) || r == '\u2028' || r == '\u2029'
+	}) {
 		return strconv.AppendQuote(line, name)
 	}
 	return append(line, name...)

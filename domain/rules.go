@@ -27,6 +27,8 @@ type Rules struct {
 	Protected   []string // likewise
 	Rebuildable []string // names of directories that checkpoints leave out
 
+	Hosts []string // that commands may reach, as the owner wrote them; the isolator's proxy upholds them
+
 	ConfigFiles []RelativePath // loaded settings that lie in the root: protected, whatever the patterns say
 	Private     []RelativePath // the sandbox's own state that lies in the root: secret, whatever the patterns say
 }

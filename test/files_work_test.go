@@ -94,12 +94,14 @@ func TestReadingSeveralFilesSurvivesFailures(t *testing.T) {
 	assert.Regexp(t, "^==> a.txt <==\nA\n==> gone.txt <==\nfile_not_found: .*\n==> paths\\[2\\] <==\nforbidden: .*\n==> b.txt <==\nB\n$", result.Text)
 }
 
+const pageLimit = 2048
+
 // allPages follows a cut result to its end, and returns each page's payload.
-func allPages(t *testing.T, s *harness.Server, limit int, tool string, args harness.Args) (pages []string) {
+func allPages(t *testing.T, s *harness.Server, tool string, args harness.Args) (pages []string) {
 	t.Helper()
 	for args != nil {
 		result := s.OK(tool, args)
-		require.LessOrEqual(t, len(result.Text), limit)
+		require.LessOrEqual(t, len(result.Text), pageLimit)
 		if pages, args = append(pages, result.Text), result.Next(); args != nil {
 			require.Contains(t, result.Notice, "To continue, call "+tool+" with {")
 		}
@@ -110,7 +112,6 @@ func allPages(t *testing.T, s *harness.Server, limit int, tool string, args harn
 }
 
 func TestEveryCutResultCanBeContinued(t *testing.T) {
-	const limit = 2048
 	b := harness.New(t)
 	var names []string
 	for i := range 150 {
@@ -119,19 +120,19 @@ func TestEveryCutResultCanBeContinued(t *testing.T) {
 	}
 	lines := strings.Join(names, " é\n")
 	b.Write("lines.log", lines).Write("one-line.log", strings.Repeat("é€", 2000))
-	s := b.Serve("--max-output", fmt.Sprint(limit))
+	s := b.Serve("--max-output", fmt.Sprint(pageLimit))
 
-	assert.Equal(t, lines, strings.Join(allPages(t, s, limit, "read_file", harness.Args{"path": "lines.log"}), ""))
-	assert.Equal(t, b.Read("one-line.log"), strings.Join(allPages(t, s, limit, "read_file", harness.Args{"path": "one-line.log"}), ""))
+	assert.Equal(t, lines, strings.Join(allPages(t, s, "read_file", harness.Args{"path": "lines.log"}), ""))
+	assert.Equal(t, b.Read("one-line.log"), strings.Join(allPages(t, s, "read_file", harness.Args{"path": "one-line.log"}), ""))
 	assert.Equal(t, base64.StdEncoding.EncodeToString([]byte(lines)),
-		strings.Join(allPages(t, s, limit, "read_file", harness.Args{"path": "lines.log", "encoding": "base64"}), ""))
+		strings.Join(allPages(t, s, "read_file", harness.Args{"path": "lines.log", "encoding": "base64"}), ""))
 	change := s.OK("delete_file", harness.Args{"path": "one-line.log"}).Int("change_id")
-	assert.Contains(t, strings.Join(allPages(t, s, limit, "history", harness.Args{"id": change}), ""), "\n-"+strings.Repeat("é€", 2000)+"\n")
+	assert.Contains(t, strings.Join(allPages(t, s, "history", harness.Args{"id": change}), ""), "\n-"+strings.Repeat("é€", 2000)+"\n")
 	for tool, args := range map[string]harness.Args{
 		"list_directory": {"path": "many"}, "directory_tree": {"path": "many"}, "search_files": {"pattern": "*.txt"},
 		"search_content": {"pattern": "needle"}, "read_multiple_files": {"paths": names[:50]},
 	} {
-		all := strings.Join(allPages(t, s, limit, tool, args), "\n")
+		all := strings.Join(allPages(t, s, tool, args), "\n")
 		wanted := names
 		if tool == "read_multiple_files" {
 			wanted = names[:50]

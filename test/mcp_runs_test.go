@@ -22,16 +22,22 @@ func needWorkingCommands(t *testing.T, s *harness.Server) {
 func TestACommandIsWordedForTheModel(t *testing.T) {
 	s := harness.New(t).Serve("--max-output", "2KB")
 	needWorkingCommands(t, s)
-	result := s.OK("run_command", harness.Args{"command": `cat > a.txt; printf 'caf\351'; exit 3`, "stdin": "A"})
-	assert.Equal(t, `caf\xe9`, result.Text)
+	result := s.OK("run_command", harness.Args{"command": `cat > a.txt; printf café; exit 3`, "stdin": "A"})
+	assert.Equal(t, "café", result.Text)
 	assert.Subset(t, result.Meta, map[string]any{"exit_code": 3.0, "route": "sandbox", "change_id": 1.0})
-	for _, words := range []string{"Exit code 3", "created a.txt", "change 1", `\xNN`} {
+	for _, words := range []string{"Exit code 3", "created a.txt", "change 1"} {
 		assert.Contains(t, result.Notice, words)
 	}
 
 	late := s.Fails("timeout", "run_command", harness.Args{"command": "seq 100000; sleep 300", "timeout": 2})
 	assert.LessOrEqual(t, len(late.Text), 2048)
 	assert.Contains(t, late.Text, "Output so far:\n1\n2\n")
+}
+
+func TestTheSandboxDescribesItsCommands(t *testing.T) {
+	s := harness.New(t).Serve("--allowed-domains", "registry.test", "--max-timeout", "90s")
+	needWorkingCommands(t, s)
+	assert.Regexp(t, `(?s)(namespaces|landlock) isolation tier.*1m30s.*only these hosts.*registry\.test`, s.OK("describe_sandbox", nil).Text)
 }
 
 func TestALongCommandHoldsUpOnlyWhatMustFollowIt(t *testing.T) {

@@ -50,6 +50,15 @@ func TestDisabledToolsAreUnlistedAndNameTheirSetting(t *testing.T) {
 	}
 }
 
+func TestWithoutHistoryNoUndoIsPromised(t *testing.T) {
+	s := harness.New(t).Serve("--history-size", "off")
+	assert.NotContains(t, s.Tools(), "undo")
+	assert.NotContains(t, s.Tools(), "history")
+	for _, text := range []string{s.Session.InitializeResult().Instructions, s.OK("history", nil).Notice, s.Fails("unavailable", "undo", nil).Text} {
+		assert.Contains(t, text, "MCP_SANDBOX_HISTORY_SIZE")
+	}
+}
+
 func TestAPermissiveMissIsAWarningInTheNotice(t *testing.T) {
 	s := harness.New(t).Write("a.txt", "A").Write("data/b.txt", "B").Serve("--read-dirs", "data", "--strict=false")
 	result := s.OK("read_file", harness.Args{"path": "a.txt"})

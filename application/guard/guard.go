@@ -52,6 +52,9 @@ func (g *Guard) Policy() *domain.Policy { return g.policy }
 // Limits returns the limits in force.
 func (g *Guard) Limits() domain.Limits { return g.limits }
 
+// KeepsHistory reports whether changes are recorded.
+func (g *Guard) KeepsHistory() bool { return g.ports.History.Capacity() > 0 }
+
 // Root returns the root's canonical host path.
 func (g *Guard) Root() string { return g.ports.Files.Root() }
 

@@ -60,7 +60,7 @@ func (tx *Tx) choose(request UndoRequest) ([]Recorded, error) {
 		return nil, domain.InvalidArgument.Errorf("changes are numbered from 1")
 	case request.ID != 0 && request.Since != 0:
 		return nil, domain.InvalidArgument.Errorf("give id or since, not both")
-	case tx.ports.History.Capacity() == 0:
+	case !tx.KeepsHistory():
 		return nil, domain.Unavailable.Errorf("history is off, so nothing can be undone; set MCP_SANDBOX_HISTORY_SIZE to keep later changes")
 	case request.Since != 0:
 		return tx.changesSince(request.Since)

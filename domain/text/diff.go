@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 const contextLines = 3
@@ -118,7 +120,7 @@ func writeLines(out *strings.Builder, sign byte, lines []string) {
 
 // quoteName writes a name as git does: quoted if it holds a control character, and ended by a tab if a space.
 func quoteName(name string) string {
-	needsEscape := func(r rune) bool { return r < ' ' || r == 0x7F || r == '"' || r == '\\' }
+	needsEscape := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune("\"\\\u2028\u2029", r) }
 	if !strings.ContainsFunc(name, needsEscape) {
 		if strings.Contains(name, " ") {
 			return name + "\t"
@@ -127,7 +129,7 @@ func quoteName(name string) string {
 	}
 	quoted := []byte{'"'}
 	for _, c := range []byte(name) {
-		if needsEscape(rune(c)) {
+		if c >= utf8.RuneSelf || needsEscape(rune(c)) {
 			quoted = fmt.Appendf(quoted, `\%03o`, c)
 		} else {
 			quoted = append(quoted, c)

@@ -31,6 +31,7 @@ func (c Config) PythonRules() port.PythonRules {
 // It fails with InvalidConfig.
 func (c Config) Rules(root string, auditFiles ...string) (domain.Rules, error) {
 	rules := domain.Rules{
+		Hosts:             slices.Clone(c.AllowedDomains),
 		ReadOnly:          c.ReadOnly,
 		AllowDelete:       c.AllowDelete,
 		AllowDirectoryOps: c.AllowDirectoryOps,

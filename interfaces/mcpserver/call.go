@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/stdio"
 )
 
@@ -40,11 +42,12 @@ func (s *Server) prepare(name string, arguments rawjson.Value) (stdio.Call, erro
 		return stdio.Call{}, err
 	}
 	c := &call{Server: s, tool: t}
-	if c.args, err = t.params.Decode(arguments); err != nil {
-		return stdio.Call{Run: func(context.Context, func(string)) stdio.Result { return c.finish(err) }}, nil
+	var claim schedule.Claim
+	if c.args, err = t.params.Decode(arguments); err == nil {
+		claim = t.claimFor(s.app, c.args)
 	}
-	return stdio.Call{Claim: t.claimFor(s.app, c.args), Run: func(ctx context.Context, progress func(string)) stdio.Result {
-		if err := ctx.Err(); err != nil {
+	return stdio.Call{Claim: claim, Run: func(ctx context.Context, progress func(string)) stdio.Result {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return c.finish(err)
 		}
 		c.ctx = guard.WithCaller(ctx, guard.Caller{Warn: c.warn, Progress: progress})

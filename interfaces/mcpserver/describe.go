@@ -16,11 +16,19 @@ func instructions(app *application.App) string {
 		"These tools work in one directory, the root: " + oneLine(app.Root()) + ". Give paths relative to it; nothing outside it can be reached.",
 		"A result's first block is its content. A second block is a notice, such as how to continue a cut result.",
 	}
-	if mayWrite(app) {
-		lines = append(lines, "Change part of a file with edit_file. Each call that changes files is one numbered change, which undo takes back.")
-	}
+	lines = append(lines, describeHistory(app)...)
 	lines = append(lines, restrictions(app.Rules())...)
 	return strings.Join(append(lines, "describe_sandbox gives all the rules and limits."), "\n")
+}
+
+func describeHistory(app *application.App) []string {
+	switch {
+	case mayUndo(app):
+		return []string{"Each call that changes files is one numbered change, which undo takes back."}
+	case mayWrite(app):
+		return []string{historyIsOff}
+	}
+	return nil
 }
 
 var describeSandbox = tool{
@@ -33,7 +41,7 @@ var describeSandbox = tool{
 			"Secret, so never read or written: .env files, private SSH keys, .ssh, .aws and the like"+andPatterns(rules.Secrets),
 			"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
 			"A result holds at most "+domain.FormatSize(int64(c.app.Limits().MaxOutput))+" of text.")
-		lines = append(lines, describeCommands(c)...)
+		lines = slices.Concat(lines, describeHistory(c.app), describeCommands(c))
 		if err := c.app.Python.Available(); err != nil {
 			lines = append(lines, "run_python is not available: "+domain.Explain(err).Message)
 		} else {
@@ -57,6 +65,11 @@ func describeCommands(c *call) []string {
 	}
 	limits := c.app.Limits()
 	lines := []string{fmt.Sprintf("Commands run in the %s isolation tier, for %v unless they ask for more, and for at most %v.", tier.Name, limits.Timeout, limits.MaxTimeout)}
+	if hosts := c.app.Rules().Hosts; len(hosts) > 0 {
+		lines = append(lines, "Commands can reach only these hosts, through the proxy that their environment names: "+strings.Join(hosts, ", "))
+	} else {
+		lines = append(lines, "Commands have no network (MCP_SANDBOX_ALLOWED_DOMAINS).")
+	}
 	if limits.RunsPerMinute > 0 {
 		lines = append(lines, fmt.Sprintf("There may be %d runs a minute.", limits.RunsPerMinute))
 	}

@@ -12,8 +12,11 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 )
 
+const historyIsOff = "History is off (MCP_SANDBOX_HISTORY_SIZE), so changes cannot be undone."
+
 var history = tool{
 	name: "history", title: "Change history",
+	offered:     func(app *application.App) bool { return app.History.Enabled() },
 	description: "List the changes that file tools and commands made, newest first; with id, show that change's diff. Use to review work, or to choose what to undo.",
 	params: args.Params{
 		{Name: "id", Type: args.Position},
@@ -48,7 +51,9 @@ func listChanges(c *call) error {
 		}
 		lines.WriteString(line)
 	}
-	if c.result.Text = lines.String(); len(page.Changes) == 0 {
+	if c.result.Text = lines.String(); !c.app.History.Enabled() {
+		c.note(historyIsOff)
+	} else if len(page.Changes) == 0 {
 		c.note("No changes.")
 	}
 	if page.Next != 0 {
@@ -139,8 +144,10 @@ func changeList(ids []domain.ChangeID) string {
 	return "changes " + strings.Join(numbers, ", ")
 }
 
+func mayUndo(app *application.App) bool { return mayWrite(app) && app.History.Enabled() }
+
 var undo = tool{
-	name: "undo", title: "Undo", nature: alters, offered: mayWrite,
+	name: "undo", title: "Undo", nature: alters, offered: mayUndo,
 	description: "Take back the newest change that a file tool or command made, or change id. Restores bytes, modes and deleted files. An undo can itself be undone by id.",
 	params: args.Params{
 		{Name: "id", Type: args.Position},
