@@ -86,9 +86,10 @@ func TestKillsAtRandomMomentsLoseAndTearNothing(t *testing.T) {
 		t.Run(fmt.Sprint("from kill ", done), func(t *testing.T) {
 			b := historyFill(harness.New(t))
 			s, position := b.Serve(), 0
+			s.OK("history", nil) // its audit line makes the state directory
 			for range min(killsPerRoot, kills-done) {
 				position = historyWorkUntilKilled(t, s, cycle, position, time.Duration(random.Int64N(int64(30*time.Millisecond))))
-				if len(b.Snapshot("../state")) > 0 && journal.New(historyStateDir(t, b)).Unfinished() {
+				if journal.New(historyStateDir(t, b)).Unfinished() {
 					interrupted++
 				}
 				s = b.Serve()

@@ -20,29 +20,30 @@ func TestUndoGivesBackTheFirstTreeOnDisk(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, b := rand.New(rand.NewPCG(uint64(seed), 4)), historyVariedBox(t)
 			first, s, changes := b.Snapshot("."), b.Serve(), 0
+			hasShell := slices.Contains(s.Tools(), "run_command") && s.Call("run_command", harness.Args{"command": "true"}).Code == ""
 			for i := 0; i < 20 || changes == 0; i++ {
 				if random.IntN(10) == 0 {
 					s.Kill()
 					s = b.Serve()
 				}
 				before := b.Snapshot(".")
-				tool, args := historyRandomCall(random, before)
+				tool, args := historyRandomCall(random, before, hasShell)
 				result := s.Call(tool, args)
-				t.Logf("%s %q: %.150q", tool, args, result.Text)
+				t.Logf("%s %q: %.150q %q", tool, fmt.Sprint(args), result.Text, result.Notice)
 				require.NotContains(t, []string{"internal", "unavailable"}, result.Code)
 				if result.Meta["change_id"] == nil {
-					require.Equal(t, before, b.Snapshot("."))
+					historyRequireTree(t, before, b, "after a call that changed nothing")
 				} else {
 					changes++
 				}
 			}
 			if seed%2 == 0 {
-				s.Call("undo", harness.Args{"since": 1})
+				t.Log(s.Call("undo", harness.Args{"since": 1}).Text)
 			}
 			for ; seed%2 == 1 && changes > 0; changes-- {
-				s.Call("undo", nil)
+				t.Log(s.Call("undo", nil).Text)
 			}
-			require.Equal(t, first, b.Snapshot("."))
+			historyRequireTree(t, first, b, "after undoing all")
 		})
 	}
 }
@@ -58,7 +59,7 @@ func historyVariedBox(t *testing.T) *harness.Box {
 	return b
 }
 
-func historyRandomCall(random *rand.Rand, tree map[string]string) (string, harness.Args) {
+func historyRandomCall(random *rand.Rand, tree map[string]string, hasShell bool) (string, harness.Args) {
 	existing := append(slices.Sorted(maps.Keys(tree)), "a")
 	name := func() string {
 		if random.IntN(3) > 0 {
@@ -67,6 +68,13 @@ func historyRandomCall(random *rand.Rand, tree map[string]string) (string, harne
 		return strings.Join([]string{"b", "e", string(rune('a' + random.IntN(5)))}[random.IntN(3):], "/")
 	}
 	one, other, flag, content := name(), name(), random.IntN(3) > 0, fmt.Sprintln("text", random.IntN(4))
+	if hasShell && random.IntN(4) == 0 {
+		scripts := []string{
+			"rm -rf $1", "mv $1 $2", "cp -a $1 $2", "ln -s $1 $2", "ln $1 $2", "mkdir -p $1/e", "echo text >> $1", "echo same > $1",
+			"chmod 750 $1", "chmod u-w $1", "rm -rf $1; mkdir $1; echo text > $1/a", "mv $1 f; mv $2 $1; mv f $2",
+		}
+		return "run_command", harness.Args{"command": strings.NewReplacer("$1", one, "$2", other).Replace(scripts[random.IntN(len(scripts))])}
+	}
 	switch random.IntN(9) {
 	case 0:
 		return "write_file", harness.Args{"path": one, "content": content, "executable": flag}
