@@ -1,14 +1,19 @@
 package guard
 
 import (
+	"context"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-const maxIgnoreFile = 4 << 20
+const (
+	maxIgnoreFile = 4 << 20
+	usagePatience = 5 * time.Second
+)
 
 // View is the root as the policy lets it be read, for the length of one call. Its methods fail with
 // Forbidden on what the policy hides, and the entries that they return bear resolved paths.
@@ -172,6 +177,13 @@ func (v *View) Progress(message string) {
 
 // Usage adds up the whole root, and returns its largest readable files, largest first.
 func (v *View) Usage(largest int) (domain.Usage, []domain.Entry, error) {
+	// A transaction that is half done would be counted with its temporary files. A command holds the
+	// lock for longer and has none, so it is not waited for.
+	patience, cancel := context.WithTimeout(v.ctx, usagePatience)
+	defer cancel()
+	if unlock, err := v.ports.Journal.Lock(patience); err == nil {
+		defer unlock()
+	}
 	if err := v.ports.Index.Refresh(v.ctx); err != nil {
 		return domain.Usage{}, nil, err
 	}
