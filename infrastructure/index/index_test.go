@@ -87,8 +87,6 @@ func conform(t *testing.T, prepare func(*Index)) {
 
 func TestIndex(t *testing.T) { conform(t, func(*Index) {}) }
 
-func TestIndexWithoutEvents(t *testing.T) { conform(t, func(x *Index) { x.newWatcher = nil }) }
-
 func TestAFailedListingIsNotTakenForAnEmptyDirectory(t *testing.T) {
 	f := newFixture(t, Options{})
 	f.put("a", "1")

@@ -34,6 +34,8 @@ func watched(t *testing.T, limit int, files ...string) fixture {
 	return f
 }
 
+func TestIndexWithoutEvents(t *testing.T) { conform(t, func(x *Index) { x.newWatcher = nil }) }
+
 func TestIndexAtTheWatchLimit(t *testing.T) { conform(t, func(x *Index) { limitWatches(x, 3) }) }
 
 func TestAChangeListsOnlyNewDirectories(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/sys/windows"
 
@@ -89,8 +90,9 @@ func checkSpelling(path string) error {
 }
 
 // checkName refuses what Windows would read as more than one name: a path, a stream or a pattern.
+// It also refuses a name too long, which some file systems would only call missing.
 func checkName(name string) error {
-	if strings.ContainsAny(name, `\<>"|?*`) {
+	if strings.ContainsAny(name, `\<>"|?*`) || utf8.RuneCountInString(name) > 255 {
 		return errName
 	}
 	return checkSpelling(name)
