@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package isolation
 
 import (
@@ -15,7 +17,7 @@ import (
 
 const (
 	defaultMemory    = 4 << 30
-	defaultProcesses = 4096
+	defaultProcesses = 1024
 	defaultScratch   = 4 << 30
 )
 

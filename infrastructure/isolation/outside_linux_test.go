@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package isolation_test
 
 import (
@@ -101,7 +103,7 @@ func TestTheSystemIsPrivate(t *testing.T) {
 	b := newBox(t, namespaces)
 	assert.Equal(t, "1\n", b.ok("wc -l < /etc/passwd"))
 	assert.Equal(t, fmt.Sprintln(os.Geteuid()), b.ok(`id -u "$(whoami)"`))
-	assert.NotSubset(t, strings.Fields(b.ok("ls -A /etc /etc/ssl; true")), []string{"shadow"})
+	assert.NotRegexp(t, `(?m)^(g?shadow|ssh|private|sudoers)$`, b.ok("ls -A /etc /etc/ssl; true"))
 	assert.Equal(t, "/proc/1 /proc/2\n", b.ok("echo /proc/[0-9]*"))
 	assert.Regexp(t, `(?s) /proc proc ro,`, b.ok("cat /proc/mounts"))
 

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package isolation
 
 import (
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	_ "github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/helper" // the other side of every socket here
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -86,7 +89,7 @@ func (p *pool) startHelper(ctx context.Context) (*socket, error) {
 	cmd := &exec.Cmd{
 		Path:        "/proc/self/exe",
 		Args:        []string{message.HelperName},
-		Env:         []string{"GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"},
+		Env:         append(host.Passed([]string{"LD_LIBRARY_PATH"}), "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"),
 		Dir:         "/",
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: helperAttributes(p.namespaces),

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package isolation_test
 
 import (
@@ -52,6 +54,12 @@ func TestCommandsBehaveAsInAShell(t *testing.T) {
 			assert.Regexp(t, c.output, output)
 		}
 	})
+}
+
+func TestSkippingTheShellChangesNothing(t *testing.T) {
+	b := newBox(t, namespaces)
+	b.need("bash")
+	assert.ElementsMatch(t, strings.Split(b.ok("'env'"), "\n"), strings.Split(b.ok("env"), "\n"))
 }
 
 func TestCommandsThatCannotBePassedAreRefused(t *testing.T) {

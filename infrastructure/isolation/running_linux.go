@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package isolation
 
 import (
@@ -79,10 +81,12 @@ func (r *running) remove(s *site, p *process) (limit string) {
 	if !over && !standing.stopped {
 		return ""
 	}
+	limit = fmt.Sprintf("the limit of %s in HOME and temporary files (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(s.options.ScratchLimit))
 	if over {
 		scratch.Reset(s.scratchDir) // or else the next command would be stopped too
+		limit += "; HOME holds only caches, and was emptied"
 	}
-	return fmt.Sprintf("the limit of %s in HOME, which holds only caches and was emptied (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(s.options.ScratchLimit))
+	return limit
 }
 
 func (r *running) killAll() {

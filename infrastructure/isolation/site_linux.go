@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package isolation
 
 import (
@@ -73,7 +75,6 @@ func (s *site) setup(namespaces bool, sealed *port.Sealed) *message.Setup {
 		OneShot:    s.options.OneShot,
 		Root:       s.options.Root,
 		Home:       s.home,
-		Hidden:     []string{s.layout.State},
 		Memory:     s.options.MemoryLimit,
 		Tasks:      int64(s.options.MaxProcesses),
 		Scratch:    s.options.ScratchLimit,
@@ -85,10 +86,10 @@ func (s *site) setup(namespaces bool, sealed *port.Sealed) *message.Setup {
 			layout.Grant(name)
 		}
 		setup.Sealed, setup.Root, setup.Home = true, "", ""
-		setup.Hidden = append(setup.Hidden, s.options.Root)
+		setup.Hidden = []string{s.options.Root}
 		setup.Memory = cmp.Or(sealed.Memory, setup.Memory)
 	}
-	setup.Grants = layout.Grants()
+	setup.Grants, setup.Hidden = layout.Grants(), append(setup.Hidden, layout.Hidden()...)
 	setup.Files = append(host.Accounts(home, string(s.shell)), layout.Links()...)
 	return setup
 }

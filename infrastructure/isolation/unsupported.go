@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux || !(amd64 || arm64)
 
 package isolation
 
@@ -28,5 +28,5 @@ func (*Isolator) Start(context.Context, port.Launch) (port.Process, error) { ret
 func (*Isolator) Close() error { return nil }
 
 func unsupported() error {
-	return domain.Unavailable.Errorf("commands and Python can be confined only on Linux, and never run unconfined; run the server in WSL 2 or a Linux virtual machine to use them")
+	return domain.Unavailable.Errorf("commands and Python can be confined only on Linux for amd64 or arm64, and never run unconfined; run the server in WSL 2 or a Linux virtual machine to use them")
 }

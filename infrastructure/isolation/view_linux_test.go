@@ -1,9 +1,12 @@
+//go:build amd64 || arm64
+
 package isolation_test
 
 import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -130,4 +133,20 @@ func TestThousandsOfMasks(t *testing.T) {
 	b := newBox(t, namespaces)
 	maskMany(b, 2000)
 	assert.Equal(t, "2000\n", b.ok("find . -type f -empty | wc -l"))
+}
+
+func TestAMaskThatTheHostReplacesComesBack(t *testing.T) {
+	b := newBox(t, namespaces)
+	b.write(".env", "old")
+	b.write("config", "old")
+	b.mask(".env")
+	b.view.Frozen = paths("config")
+	job, _ := b.background("echo; until test -e replaced && ! test -r .env && ! test -w config; do sleep 0.01; done")
+	defer time.AfterFunc(patience, job.Kill).Stop()
+
+	for _, name := range []string{".env", "config"} {
+		require.NoError(t, os.Rename(b.write("draft", canary), b.path(name)))
+	}
+	b.write("replaced", "")
+	assert.Equal(t, port.Exit{}, job.Wait())
 }

@@ -23,6 +23,9 @@ type cell struct {
 	init  int   // the first process of its PID namespace, whose death is that of all the others
 	err   error // why it could not be prepared
 	rules *landlock.Ruleset
+
+	request *message.Request
+	mended  int
 }
 
 func newCell(setup *message.Setup) *cell {
@@ -94,6 +97,7 @@ func (c *cell) confine(request *message.Request) (*landlock.Ruleset, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	c.request = request
 	if err := mounts.Finish(c.setup.Root, request); err != nil {
 		return nil, err
 	}
@@ -109,7 +113,9 @@ func (c *cell) restrict(p *spawn.Program) {
 	limit(p, unix.RLIMIT_NPROC, launches*backstop(c.setup.Tasks))
 }
 
-func (c *cell) processes(int) []string { return usage.Visible() }
+func (c *cell) tend(int) { c.mended = mounts.Mend(c.setup.Root, c.request, c.mended) }
+
+func (c *cell) processes() []string { return usage.Visible() }
 
 func (c *cell) held() (memory int64, full bool) {
 	var fs unix.Statfs_t
@@ -121,6 +127,9 @@ func (c *cell) held() (memory int64, full bool) {
 
 // end does not wait for the namespaces to be torn down: the thread holds them until it has reported.
 func (c *cell) end(command int) (code int) {
+	if c.rules != nil {
+		message.Close(c.rules.FD)
+	}
 	if c.init != 0 {
 		_ = unix.Kill(c.init, unix.SIGKILL)
 	}
@@ -131,10 +140,4 @@ func (c *cell) end(command int) (code int) {
 		spawn.Wait(c.init) // it is the last to go
 	}
 	return code
-}
-
-func (c *cell) release() {
-	if c.rules != nil {
-		message.Close(c.rules.FD)
-	}
 }

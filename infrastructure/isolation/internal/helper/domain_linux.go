@@ -108,29 +108,39 @@ func (d *domain) restrict(p *spawn.Program) {
 	}
 }
 
-// processes also reaps the orphans that have ended, which would otherwise count against the command.
-func (d *domain) processes(command int) []string {
+// tend reaps the orphans that have ended, which would otherwise count against the command.
+func (d *domain) tend(command int) {
 	for _, child := range usage.Children("self") {
 		if pid, _ := strconv.Atoi(child); pid != command {
 			_, _ = unix.Wait4(pid, nil, unix.WNOHANG|unix.WALL, nil)
 		}
 	}
-	return usage.Descendants()
 }
+
+func (d *domain) processes() []string { return usage.Descendants() }
 
 func (d *domain) held() (memory int64, full bool) { return 0, false }
 
-// end kills children until there are none. Theirs become ours as they die, and the number of a child
-// cannot pass to a stranger before we have reaped it.
 func (d *domain) end(command int) (code int) {
 	if command != 0 {
 		_ = unix.Kill(-command, unix.SIGKILL)
 		code = spawn.Wait(command)
 	}
+	killOrphans()
+	if d.private != "" {
+		scratch.Empty(d.private)
+		_ = unix.Rmdir(d.private)
+	}
+	return code
+}
+
+// killOrphans kills children until there are none. Theirs become ours as they die, and the number of a child
+// cannot pass to a stranger before we have reaped it.
+func killOrphans() {
 	for {
 		reaped, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
 		if err == unix.ECHILD { //nolint:errorlint // a bare errno
-			return code
+			return
 		}
 		if reaped > 0 {
 			continue
@@ -144,12 +154,5 @@ func (d *domain) end(command int) (code int) {
 			_ = unix.Kill(pid, unix.SIGKILL)
 		}
 		time.Sleep(100 * time.Microsecond)
-	}
-}
-
-func (d *domain) release() {
-	if d.private != "" {
-		scratch.Empty(d.private)
-		_ = unix.Rmdir(d.private)
 	}
 }

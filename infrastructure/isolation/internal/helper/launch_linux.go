@@ -18,19 +18,18 @@ type confinement interface {
 	confine(request *message.Request) (*landlock.Ruleset, error)
 	// restrict adds the tier's own steps to the command's start.
 	restrict(p *spawn.Program)
+	// tend does the upkeep of a command that runs on.
+	tend(command int)
 	// processes lists the command and its descendants, by their names in /proc.
-	processes(command int) []string
+	processes() []string
 	// held returns the memory that belongs to no process, and whether the temporary directories are full.
 	held() (memory int64, full bool)
 	// end kills and reaps every process, and returns the exit code of the command, which is 0 if none started.
 	end(command int) (code int)
-	// release frees what is left.
-	release()
 }
 
 // run serves a launch, whose descriptors are its own socket and then its streams.
 func run(c confinement, setup *message.Setup, fds []int, started func()) {
-	defer c.release()
 	if len(fds) == 0 { // the helper had no room for them; the server sees its socket close
 		c.end(0)
 		started()
@@ -165,11 +164,11 @@ func execute(p *spawn.Program, request *message.Request) {
 		p.Handle(signal, spawn.Default)
 	}
 	p.UnblockSignals()
-	env := p.Strings(request.Env)
 	if i := slices.IndexFunc(request.Paths, isProgram); i >= 0 {
-		p.Try(unix.SYS_EXECVE, p.String(request.Paths[i]), p.Strings(request.Argv), env)
+		env := slices.Concat(request.Env, []string{"SHLVL=0", "_=" + request.Paths[i]}) // as bash leaves them
+		p.Try(unix.SYS_EXECVE, p.String(request.Paths[i]), p.Strings(request.Argv), p.Strings(env))
 	}
-	p.Call(message.StepExec, unix.SYS_EXECVE, p.String(request.Shell), p.Strings(request.ShellArgv), env)
+	p.Call(message.StepExec, unix.SYS_EXECVE, p.String(request.Shell), p.Strings(request.ShellArgv), p.Strings(request.Env))
 }
 
 // isProgram reports whether a shell's search would stop at name. A relative name is the only candidate.

@@ -26,7 +26,7 @@ func watch(c confinement, setup *message.Setup, server socket, command int) (exc
 		return 0
 	}
 	defer message.Close(pidfd)
-	m := meter{confinement: c, setup: setup, command: command}
+	m := meter{confinement: c, setup: setup}
 	pause := firstPause
 	due := time.Now().Add(pause)
 	for {
@@ -36,6 +36,7 @@ func watch(c confinement, setup *message.Setup, server socket, command int) (exc
 			return 0
 		}
 		if began := time.Now(); began.After(due) {
+			c.tend(command)
 			exceeded, near := m.measure()
 			if exceeded != 0 {
 				return exceeded
@@ -61,13 +62,12 @@ func passSignal(server socket, command int) bool {
 type meter struct {
 	confinement
 	setup   *message.Setup
-	command int
 	wasOver bool
 }
 
 // measure returns the limit that is exceeded, if any, and whether one is near.
 func (m *meter) measure() (exceeded int64, near bool) {
-	pids := m.processes(m.command)
+	pids := m.processes()
 	if int64(len(pids)) > m.setup.Tasks {
 		return message.LimitTasks, true
 	}

@@ -22,6 +22,7 @@ type Machine struct {
 type Layout struct {
 	Machine
 	grants []string
+	hidden []string
 	links  map[string]string
 }
 
@@ -31,7 +32,7 @@ func NewLayout(m Machine) *Layout {
 	for _, dir := range systemDirs {
 		l.Grant(dir)
 	}
-	l.grantSettings()
+	l.grantSettings("/etc")
 	return l
 }
 
@@ -84,7 +85,7 @@ func (l *Layout) reach(name string) (real string, ok bool) {
 		}
 		links[next], rest = target, append(strings.Split(target, "/"), rest...)
 	}
-	if real == "/" || message.Within(real, "/proc") || message.Within(real, "/dev") && !message.Within(real, "/dev/shm") {
+	if message.Within(message.CellDir, real) || message.Within(real, "/proc") || message.Within(real, "/dev") && !message.Within(real, "/dev/shm") {
 		return "", false // the sandbox has its own
 	}
 	l.keep(links)
@@ -99,6 +100,9 @@ func (l *Layout) keep(links map[string]string) {
 
 // Grants returns the canonical paths, none of which is within another.
 func (l *Layout) Grants() []string { return l.grants }
+
+// Hidden returns the paths that stay out of reach even where a grant holds them.
+func (l *Layout) Hidden() []string { return append([]string{l.State}, l.hidden...) }
 
 // Links returns the links that lead to the grants from outside them.
 func (l *Layout) Links() (links []message.File) {

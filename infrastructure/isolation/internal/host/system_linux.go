@@ -30,8 +30,8 @@ var (
 	}
 )
 
-func (l *Layout) grantSettings() {
-	for _, name := range entries("/etc") {
+func (l *Layout) grantSettings(etc string) {
+	for _, name := range entries(etc) {
 		isPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 		if !slices.Contains(settings, name) && !slices.ContainsFunc(settingPrefixes, isPrefix) {
 			continue
@@ -41,10 +41,31 @@ func (l *Layout) grantSettings() {
 			parts = []string{""}
 		}
 		for _, part := range parts {
-			setting := path.Join("/etc", name, part)
+			setting := path.Join(etc, name, part)
 			if info, err := os.Stat(setting); err == nil && info.Mode()&0o004 != 0 {
 				l.Grant(setting)
+				if info.IsDir() && name != "alternatives" && os.Geteuid() == 0 {
+					l.hidePrivate(setting)
+				}
 			}
+		}
+	}
+}
+
+// hidePrivate hides what others may not read below dir, since root could.
+func (l *Layout) hidePrivate(dir string) {
+	found, _ := os.ReadDir(dir)
+	for _, entry := range found {
+		if entry.Type() == os.ModeSymlink {
+			continue
+		}
+		name := path.Join(dir, entry.Name())
+		if info, err := entry.Info(); err != nil || info.Mode()&0o004 == 0 {
+			if real, ok := l.reach(name); ok {
+				l.hidden = append(l.hidden, real)
+			}
+		} else if entry.IsDir() {
+			l.hidePrivate(name)
 		}
 	}
 }

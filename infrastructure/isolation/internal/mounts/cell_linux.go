@@ -11,8 +11,8 @@ import (
 
 const (
 	filesDir   = message.CellDir + "/" + message.FilesName
-	deniedFile = message.CellDir + "/denied-file"     // unreadable, so that nobody takes it for the content
-	emptyDir   = message.CellDir + "/empty-directory" // readable, so that find and its like succeed
+	deniedFile = "/run/mcp-sandbox/denied" // unreadable, so that nobody takes it for the content
+	emptyDir   = "/run/mcp-sandbox/empty"  // readable, so that find and its like succeed
 
 	bytesPerInode = 4096
 )
@@ -31,19 +31,15 @@ func Furnish(setup *message.Setup) error {
 	if err := unix.Mount("tmpfs", message.CellDir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return message.Failed("mount a private /tmp", err)
 	}
-	err := Create("/", []message.File{{Path: deniedFile, Mode: unix.S_IFREG}, {Path: emptyDir, Mode: message.ModeDirectory}})
 	for _, dir := range scratch {
-		if err == nil {
-			err = mountScratch(dir.source, dir.path, setup)
+		if err := mountScratch(dir.source, dir.path, setup); err != nil {
+			return message.Failed("mount a private /tmp", err)
 		}
-	}
-	if err != nil {
-		return message.Failed("mount a private /tmp", err)
 	}
 	if setup.Sealed {
 		return nil
 	}
-	err = unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0600,max=256")
+	err := unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0600,max=256")
 	return message.Failed("mount private terminals", err)
 }
 

@@ -53,15 +53,18 @@ func BuildTemplate(setup *message.Setup) error {
 	if err := attachAll(trees); err != nil {
 		return message.Failed("mount the visible directories", err)
 	}
+	if err := restrict(unix.AT_FDCWD, "/", 0, readOnly); err != nil {
+		return message.Failed("make the file system read-only", err)
+	}
 	for _, hidden := range setup.Hidden {
 		if !slices.ContainsFunc(trees, func(t tree) bool { return message.Within(hidden, t.path) }) {
 			continue
 		}
-		if err := unix.Mount("tmpfs", hidden, "tmpfs", unix.MS_RDONLY, "mode=0555"); err != nil && !isGone(err) {
+		if err := at(unix.AT_FDCWD, hidden, func(entry int) error { return cover(entry, "") }); err != nil {
 			return message.Failed("hide the state directory", err)
 		}
 	}
-	return message.Failed("make the file system read-only", restrict(unix.AT_FDCWD, "/", 0, readOnly))
+	return nil
 }
 
 // collect takes from the host all that the template shows. Small files of /etc are copied, because
@@ -125,6 +128,7 @@ func enterEmptyRoot() error {
 
 func skeleton() []message.File {
 	files := []message.File{
+		{Path: deniedFile, Mode: unix.S_IFREG},
 		{Path: "/dev/ptmx", Mode: message.ModeLink, Content: "pts/ptmx"},
 		{Path: "/dev/fd", Mode: message.ModeLink, Content: "/proc/self/fd"},
 		{Path: "/dev/stdin", Mode: message.ModeLink, Content: "fd/0"},
@@ -132,7 +136,7 @@ func skeleton() []message.File {
 		{Path: "/dev/stderr", Mode: message.ModeLink, Content: "fd/2"},
 		{Path: "/etc/mtab", Mode: message.ModeLink, Content: "/proc/self/mounts"},
 	}
-	for _, dir := range []string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts", message.CellDir} {
+	for _, dir := range []string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts", message.CellDir, emptyDir} {
 		files = append(files, message.File{Path: dir, Mode: message.ModeDirectory})
 	}
 	return files

@@ -30,11 +30,9 @@ func applyView(root string, request *message.Request) error {
 	if err := narrow(top, request.Writable); err != nil {
 		return message.Failed("make the root read-only", err)
 	}
-	if len(request.Writable) > 0 {
-		for _, frozen := range request.Frozen {
-			if err := at(top, frozen, freeze); err != nil {
-				return message.Failed("make a protected path read-only", err)
-			}
+	for _, frozen := range frozenOf(request) {
+		if err := at(top, frozen, freeze); err != nil {
+			return message.Failed("make a protected path read-only", err)
 		}
 	}
 	for _, m := range request.Masks {
@@ -163,4 +161,38 @@ func cover(entry int, source string) error {
 		return err
 	}
 	return attach(fd, entry, "")
+}
+
+// Mend puts back masks and read-only mounts that are lost, as happens when the host replaces a file
+// by renaming. It checks a bounded number of them, from the given position, and returns the next.
+func Mend(root string, request *message.Request, position int) int {
+	const atOnce = 100
+	frozen := frozenOf(request)
+	total := len(frozen) + len(request.Masks)
+	for range min(total, atOnce) {
+		position = (position + 1) % total
+		name, apply := "", freeze
+		if position < len(frozen) {
+			name = frozen[position]
+		} else {
+			m := request.Masks[position-len(frozen)]
+			name, apply = m.Path, func(entry int) error { return cover(entry, m.Source) }
+		}
+		_ = at(unix.AT_FDCWD, root+"/"+name, func(entry int) error {
+			var stat unix.Statx_t
+			if err := unix.Statx(entry, "", unix.AT_EMPTY_PATH, 0, &stat); err != nil || stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+				return err
+			}
+			return apply(entry)
+		})
+	}
+	return position
+}
+
+// frozenOf returns the paths to freeze, of which a read-only root has none.
+func frozenOf(request *message.Request) []string {
+	if len(request.Writable) == 0 {
+		return nil
+	}
+	return request.Frozen
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // staleAfter bounds how long growth can hide behind what others delete from the same disk.
-const staleAfter = 30 * time.Second
+const staleAfter = 2 * time.Minute
 
 // Meter tells cheaply whether a directory has passed its limit. Walking it is slow, so the walk waits
 // until the disk has lost enough free space for that to be possible. The last figures are kept in a
@@ -20,7 +20,6 @@ type Meter struct {
 	limit       int64
 
 	mu                   sync.Mutex
-	loaded               bool
 	used, free, measured int64
 }
 
@@ -31,21 +30,28 @@ func NewMeter(dir, record string, limit int64) *Meter {
 
 // Exceeded reports whether the directory is over its limit. With leisure it also renews old figures.
 func (m *Meter) Exceeded(leisure bool) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.loaded {
-		record, _ := os.ReadFile(m.record)
-		_, _ = fmt.Sscan(string(record), &m.used, &m.free, &m.measured)
-		m.loaded = true
-	}
 	var fs unix.Statfs_t
 	_ = unix.Statfs(m.dir, &fs)
 	free := int64(fs.Bfree) * fs.Bsize
-	stale := m.measured == 0 || leisure && time.Since(time.Unix(m.measured, 0)).Abs() > staleAfter
-	if m.free = max(m.free, free); !stale && m.used+m.free-free <= m.limit {
+	if !m.needsWalk(free, leisure) {
 		return false
 	}
-	m.used, m.free, m.measured = Size(m.dir), free, time.Now().Unix()
+	used := Size(m.dir) // without the lock, so that no command waits for another's walk
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used, m.free, m.measured = used, free, time.Now().Unix()
 	_ = os.WriteFile(m.record, fmt.Appendln(nil, m.used, m.free, m.measured), 0o600)
-	return m.used > m.limit
+	return used > m.limit
+}
+
+func (m *Meter) needsWalk(free int64, leisure bool) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.measured == 0 {
+		record, _ := os.ReadFile(m.record)
+		_, _ = fmt.Sscan(string(record), &m.used, &m.free, &m.measured)
+	}
+	m.free = max(m.free, free)
+	stale := m.measured == 0 || leisure && time.Since(time.Unix(m.measured, 0)).Abs() > staleAfter
+	return stale || m.used+m.free-free > m.limit
 }
