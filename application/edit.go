@@ -78,7 +78,7 @@ type editor struct {
 	request EditRequest
 	policy  *domain.Policy
 	drafts  []*draft
-	byPath  map[domain.RelativePath]*draft // by resolved path, so that two names of a file share one
+	byPath  map[domain.RelativePath]*draft // by given and by resolved path, so that two names of a file share one
 	held    int64
 	result  Edited
 }
@@ -106,7 +106,7 @@ func (e *editor) run(ctx context.Context, v *guard.View, save func(domain.Relati
 			return err
 		}
 		if err := e.apply(d, i+1, edit); err != nil {
-			return err
+			return cmp.Or(v.CheckWrite(d.given, 0), err) // no better edit would help against a refusal
 		}
 	}
 	for _, d := range e.drafts {
@@ -123,16 +123,16 @@ func (e *editor) run(ctx context.Context, v *guard.View, save func(domain.Relati
 }
 
 func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encoding) (*draft, error) {
+	if d := e.byPath[path]; d != nil {
+		return d, nil
+	}
 	entry, err := v.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	// Every name that an edit uses must be writable, and a refusal should come before a failed match.
-	if err := v.CheckWrite(path, 0); err != nil {
-		return nil, err
-	}
-	if d := e.byPath[entry.Path]; d != nil {
-		return d, nil
+	if d := e.byPath[entry.Path]; d != nil { // it is saved under its first name, so this one is checked now
+		e.byPath[path] = d
+		return d, v.CheckWrite(path, 0)
 	}
 	d := &draft{EditedFile: EditedFile{Path: entry.Path}, given: path}
 	err = withFile(v, path, named, func(file *text.File, entry domain.Entry) (err error) {
@@ -151,7 +151,7 @@ func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encodi
 		}
 		return err
 	})
-	e.drafts, e.byPath[entry.Path] = append(e.drafts, d), d
+	e.drafts, e.byPath[path], e.byPath[entry.Path] = append(e.drafts, d), d, d
 	return d, err
 }
 

@@ -47,6 +47,8 @@ func TestEditsAcrossFilesAreOneChange(t *testing.T) {
 func TestOneBadEditStopsThemAll(t *testing.T) {
 	files := map[string]string{"first": "a", "twice": "x\nx\n", "legacy": "caf\xe9", "a.png": tinyPNG, "huge": strings.Repeat("x", 999) + "y", ".envrc": "x"}
 	d := newDesk(t, files, func(s *deskSettings) { s.MaxFileSize, s.AllowHidden = 100, true })
+	d.disk.PutLink(".bashrc", "first")
+	before := d.disk.Dump()
 	for _, c := range []struct {
 		path, old, new string
 		want           domain.Code
@@ -60,13 +62,15 @@ func TestOneBadEditStopsThemAll(t *testing.T) {
 		{"a.png", "PNG", "x", domain.InvalidArgument},
 		{"absent", "x", "y", domain.FileNotFound},
 		{".envrc", "x", "y", domain.Forbidden},
+		{".envrc", "absent", "y", domain.Forbidden},
+		{".bashrc", "b", "c", domain.Forbidden},
 	} {
 		for _, dryRun := range []bool{true, false} {
 			_, err := d.Edit(t.Context(), application.EditRequest{Path: d.path("first"), DryRun: dryRun, Edits: []application.Edit{
 				{OldText: "a", NewText: "b"}, {Path: new(d.path(c.path)), OldText: c.old, NewText: c.new},
 			}})
 			require.ErrorIs(t, err, c.want, "%+v", c)
-			require.Equal(t, files, d.disk.Dump())
+			require.Equal(t, before, d.disk.Dump())
 		}
 	}
 	_, err := d.Edit(t.Context(), application.EditRequest{Path: d.path("first")})

@@ -42,7 +42,7 @@ func (f *Files) SearchFiles(ctx context.Context, request SearchFilesRequest) (Li
 			return err
 		}
 		var line []byte
-		return w.walk(ctx, w.start, w.inherited(), func(entry domain.Entry) error {
+		return w.walk(ctx, func(entry domain.Entry) error {
 			if page.StoppedAt = entry.Path; !w.matches(wanted, entry) {
 				return nil
 			}
@@ -76,7 +76,7 @@ func (f *Files) SearchContent(ctx context.Context, request SearchContentRequest)
 			return job.searchOne(ctx, w.start)
 		}
 		return job.searchAll(ctx, func(ctx context.Context, take func(domain.Entry) error) error {
-			return w.walk(ctx, w.start, w.inherited(), func(entry domain.Entry) error {
+			return w.walk(ctx, func(entry domain.Entry) error {
 				if entry.Kind != domain.File || glob != "" && !w.matches(wanted, entry) {
 					return nil
 				}

@@ -173,8 +173,11 @@ func TestSearchGoesOnPastWhatItCannotRead(t *testing.T) {
 
 func TestTheDeadlineGivesLabelledPartialResults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newDesk(t, manyHits(100), func(s *deskSettings) { s.Timeout = time.Minute }, troubledBy(func(path string) error {
-			if path == "d0050" {
+		// The slow directory is an only child, so no helper lists it: waiting on a lock would stop the fake clock.
+		files := manyHits(100)
+		files["d0050/slow/f"] = "hit"
+		d := newDesk(t, files, func(s *deskSettings) { s.Timeout = time.Minute }, troubledBy(func(path string) error {
+			if path == "d0050/slow" {
 				time.Sleep(time.Hour)
 			}
 			return nil
@@ -187,7 +190,7 @@ func TestTheDeadlineGivesLabelledPartialResults(t *testing.T) {
 			assert.True(t, listing.TimedOut)
 			assert.True(t, strings.HasPrefix(listing.Text, "d0000/"))
 			assert.Contains(t, listing.StoppedAt.String(), "d00")
-			assert.Less(t, strings.Count(listing.Text, "f"), 100)
+			assert.Less(t, strings.Count(listing.Text, "f"), len(files))
 		}
 	})
 }

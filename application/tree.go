@@ -94,7 +94,7 @@ func (t *tree) read(ctx context.Context, b *branch) error {
 		return nil
 	}
 	t.page.StoppedAt = b.entry.Path
-	entries, ignores, err := t.walker.children(ctx, b.entry, b.ignores)
+	entries, ignores, err := t.walker.children(ctx, t.walker.folder(b.entry), b.ignores)
 	var line []byte
 	for _, entry := range entries {
 		child := &branch{entry: entry, ignores: ignores, depth: b.depth + 1}

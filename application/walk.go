@@ -5,19 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/ignore"
 	"github.com/mcpsandbox/mcp-sandbox/domain/search"
 )
 
 const (
 	defaultDeadline  = 30 * time.Second
 	progressInterval = 500 // entries
+	readAhead        = 128 // entries, of which the directories are listed before the walk reaches them
 )
 
 // errPageFull ends work whose result has no more room.
@@ -42,8 +46,10 @@ func (f *Files) explore(ctx context.Context, operation string, s scope, work fun
 			return err
 		}
 		limited, cancel := context.WithTimeout(ctx, cmp.Or(f.guard.Limits().Timeout, defaultDeadline))
-		defer cancel()
 		w := &walker{view: v, start: start, exclude: exclude, includeIgnored: s.includeIgnored}
+		w.helpers.SetLimit(min(maxSearchers, runtime.GOMAXPROCS(0)) - 1)
+		defer w.helpers.Wait() //nolint:errcheck // they leave errors to the walk
+		defer cancel()
 		switch err := work(limited, w, page); {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -71,65 +77,17 @@ type walker struct {
 	includeIgnored bool
 
 	seen, withheld, ignored, unreadable int
-}
 
-// ignoreChain is the ignore files that bind a directory, nearest first.
-type ignoreChain struct {
-	list  *ignore.List
-	dir   domain.RelativePath
-	outer *ignoreChain
-}
-
-func (c *ignoreChain) ignores(entry domain.Entry) bool {
-	for ; c != nil; c = c.outer {
-		if verdict := c.list.Match(relativeTo(c.dir, entry.Path), entry.Kind == domain.Directory); verdict != ignore.Unmatched {
-			return verdict == ignore.Ignored
-		}
-	}
-	return false
-}
-
-// relativeTo returns the path of something that lies beneath dir, as seen from there.
-func relativeTo(dir, path domain.RelativePath) string {
-	if dir.IsRoot() {
-		return path.String()
-	}
-	return path.String()[len(dir.String())+1:]
-}
-
-// extend adds a directory's own ignore files. A repository starts afresh, as it does for git.
-func (w *walker) extend(chain *ignoreChain, dir domain.RelativePath) *ignoreChain {
-	if w.includeIgnored {
-		return nil
-	}
-	if content := w.view.ExcludeFile(dir); len(content) > 0 {
-		chain = &ignoreChain{list: ignore.Parse(content), dir: dir}
-	}
-	if content := w.view.IgnoreFile(dir); len(content) > 0 {
-		return &ignoreChain{ignore.Parse(content), dir, chain}
-	}
-	return chain
-}
-
-// inherited returns the ignore files above the start. Whoever starts in an ignored directory wants
-// to see what is in it, so the files that ignore it do not count.
-func (w *walker) inherited() *ignoreChain {
-	var chain *ignoreChain
-	for step := range w.start.Path.Descent() {
-		if chain = w.extend(chain, step.Parent()); chain.ignores(domain.Entry{Path: step, Kind: domain.Directory}) {
-			chain = nil
-		}
-	}
-	return chain
+	helpers errgroup.Group
 }
 
 // children returns what a directory holds, by name, and the ignore files that bind it.
 // Only the start must be readable; other directories are counted if they are not.
-func (w *walker) children(ctx context.Context, dir domain.Entry, chain *ignoreChain) ([]domain.Entry, *ignoreChain, error) {
+func (w *walker) children(ctx context.Context, dir folder, chain *ignoreChain) ([]domain.Entry, *ignoreChain, error) {
 	if dir.Kind != domain.Directory {
 		return nil, nil, domain.InvalidArgument.Errorf("%q is not a directory", dir.Path)
 	}
-	found, err := w.view.Names(dir)
+	found, err := dir.names()
 	if err != nil && dir.Path == w.start.Path {
 		return nil, nil, err
 	} else if err != nil {
@@ -164,13 +122,57 @@ func (w *walker) matches(globs search.Globs, entry domain.Entry) bool {
 		!w.start.Path.IsRoot() && entry.Path != w.start.Path && globs.Match(relativeTo(w.start.Path, entry.Path), isDir)
 }
 
-// walk visits all beneath dir, depth first and by name.
-func (w *walker) walk(ctx context.Context, dir domain.Entry, chain *ignoreChain, visit func(domain.Entry) error) error {
-	entries, chain, err := w.children(ctx, dir, chain)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		if err = visit(entries[i]); err == nil && entries[i].Kind == domain.Directory {
-			err = w.walk(ctx, entries[i], chain, visit)
+// folder is a directory that is listed once, by whoever comes to it first.
+type folder struct {
+	domain.Entry
+	names func() (guard.Listing, error)
+}
+
+func (w *walker) folder(dir domain.Entry) folder {
+	return folder{dir, sync.OnceValues(func() (guard.Listing, error) { return w.view.Names(dir) })}
+}
+
+// foldersOf returns the directories among entries. If a helper is free, it lists all but the first
+// while the walk is busy with that one.
+func (w *walker) foldersOf(ctx context.Context, entries []domain.Entry) []folder {
+	var folders []folder
+	for _, entry := range entries {
+		if entry.Kind == domain.Directory {
+			folders = append(folders, w.folder(entry))
 		}
 	}
-	return err
+	if len(folders) > 2 {
+		w.helpers.TryGo(func() (err error) {
+			defer recoverInto(&err) // the walk meets the same panic, and the same errors
+			for i := len(folders) - 1; i > 0 && ctx.Err() == nil; i-- {
+				_, _ = folders[i].names()
+			}
+			return nil
+		})
+	}
+	return folders
+}
+
+// walk visits all beneath the start, depth first and by name.
+func (w *walker) walk(ctx context.Context, visit func(domain.Entry) error) error {
+	return w.descend(ctx, w.folder(w.start), w.inherited(), visit)
+}
+
+func (w *walker) descend(ctx context.Context, dir folder, chain *ignoreChain, visit func(domain.Entry) error) error {
+	entries, chain, err := w.children(ctx, dir, chain)
+	if err != nil {
+		return err
+	}
+	for part := range slices.Chunk(entries, readAhead) {
+		folders := w.foldersOf(ctx, part)
+		for _, entry := range part {
+			if err = visit(entry); err == nil && entry.Kind == domain.Directory {
+				err, folders = w.descend(ctx, folders[0], chain, visit), folders[1:]
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

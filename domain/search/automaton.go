@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"regexp/syntax"
@@ -13,6 +14,8 @@ import (
 type alphabet struct {
 	firsts []rune // the first character of each class, rising
 	ascii  [utf8.RuneSelf]uint8
+	// quick is ascii for skimming. What a byte alone cannot settle gets a column that is never built.
+	quick [256]uint32
 }
 
 func newAlphabet(program *syntax.Prog) *alphabet {
@@ -42,6 +45,11 @@ func newAlphabet(program *syntax.Prog) *alphabet {
 	slices.Sort(a.firsts)
 	for r := range a.ascii {
 		a.ascii[r] = uint8(a.classOf(rune(r)))
+	}
+	for c := range a.quick {
+		if a.quick[c] = uint32(len(a.firsts)); c < utf8.RuneSelf && c != '\r' {
+			a.quick[c] = uint32(a.ascii[c])
+		}
 	}
 	return a
 }
@@ -81,11 +89,11 @@ const (
 type automaton struct {
 	program  *syntax.Prog
 	alphabet *alphabet
-	width    int     // of a row: one column for each class, and the last for the line's end
+	width    int     // of a row: a column for each class, and one that is never built
 	table    []state // the first row is unused, so that no state is 0
 	threads  []threads
 	known    map[string]state
-	bytes    int
+	memory   int
 	visited  []bool
 }
 
@@ -104,7 +112,7 @@ func newAutomaton(program *syntax.Prog, alphabet *alphabet) *automaton {
 // forget drops every state but the start.
 func (a *automaton) forget() {
 	a.table, a.threads = append(a.table[:0], make([]state, a.width)...), append(a.threads[:0], threads{})
-	a.known, a.bytes = map[string]state{}, 0
+	a.known, a.memory = map[string]state{}, 0
 	a.intern(threads{previous: noCharacter})
 }
 
@@ -126,7 +134,7 @@ func (a *automaton) run(ctx context.Context, s state, piece []byte) (_ state, at
 		next := table[int(s)+class]
 		if next <= unbuilt {
 			if next == unbuilt {
-				next = a.build(s, class, a.alphabet.firsts[class])
+				next = a.build(s, class)
 				table = a.table
 				if ctx.Err() != nil {
 					next = failed
@@ -146,28 +154,55 @@ func (a *automaton) finish(s state) bool {
 	if s < unbuilt {
 		return s == matched
 	}
-	next := a.table[int(s)+a.width-1]
+	class := int(a.alphabet.ascii['\n'])
+	next := a.table[int(s)+class]
 	if next == unbuilt {
-		next = a.build(s, a.width-1, noCharacter)
+		next = a.build(s, class)
 	}
 	return next == matched
 }
 
-// build works out the transition from s on r, and remembers it in the given column.
-func (a *automaton) build(s state, column int, r rune) state {
+// skim runs over whole lines for as long as the transitions that are built show that they do not match.
+// It returns an offset in the first line that may, or len(chunk).
+func (a *automaton) skim(chunk []byte, from int) int {
+	table, quick, s := a.table, &a.alphabet.quick, a.start()
+	for at := from; at < len(chunk); at++ {
+		if s = table[uint32(s)+quick[chunk[at]]]; s > unbuilt {
+			continue
+		}
+		rest := bytes.IndexByte(chunk[at:], '\n')
+		if s != failed || rest < 0 {
+			return at
+		}
+		s, at = a.start(), at+rest
+	}
+	if from < len(chunk) && chunk[len(chunk)-1] != '\n' {
+		return len(chunk) - 1 // the end of the last line has not been fed
+	}
+	return len(chunk)
+}
+
+// build works out the transition from s on a class, and remembers it. A line feed leads back to the start.
+func (a *automaton) build(s state, class int) state {
+	r := a.alphabet.firsts[class]
+	if r == '\n' {
+		r = noCharacter
+	}
 	after, isMatch := a.step(a.threads[int(s)/a.width], r)
 	next := failed
 	switch {
 	case isMatch:
 		next = matched
-	case r == noCharacter, len(after.waiting) == 0 && a.program.StartCond()&syntax.EmptyBeginText != 0:
-	case a.bytes > automatonBytes:
+	case r == noCharacter:
+		next = a.start()
+	case len(after.waiting) == 0 && a.program.StartCond()&syntax.EmptyBeginText != 0:
+	case a.memory > automatonBytes:
 		a.forget()
 		return a.intern(after)
 	default:
 		next = a.intern(after)
 	}
-	a.table[int(s)+column] = next
+	a.table[int(s)+class] = next
 	return next
 }
 
@@ -218,7 +253,7 @@ func (a *automaton) intern(t threads) state {
 		s = state(len(a.table))
 		a.table, a.threads = append(a.table, make([]state, a.width)...), append(a.threads, t)
 		a.known[string(key)] = s
-		a.bytes += 4*(a.width+len(t.waiting)) + len(key) + 64
+		a.memory += 4*(a.width+len(t.waiting)) + len(key) + 64
 	}
 	return s
 }

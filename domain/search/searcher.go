@@ -94,7 +94,7 @@ func (s *Searcher) searchLines(ctx context.Context, chunk []byte, last bool) {
 	s.prefilter.reset()
 	for at := 0; at < len(chunk) && !s.report.stopped; {
 		if s.report.owed == 0 {
-			hit := s.prefilter.next(chunk, at)
+			hit := s.candidate(chunk, at)
 			if hit == len(chunk) && last {
 				return
 			}
@@ -114,6 +114,14 @@ func (s *Searcher) searchLines(ctx context.Context, chunk []byte, last bool) {
 			s.report.miss(excerpt(line, 0))
 		}
 	}
+}
+
+// candidate returns an offset in the first line from there on that may match, or len(chunk).
+func (s *Searcher) candidate(chunk []byte, from int) int {
+	if len(s.prefilter.needles) == 0 {
+		return s.automaton.skim(chunk, from)
+	}
+	return s.prefilter.next(chunk, from)
 }
 
 // passOver counts whole lines that do not match, and keeps the last ones as context.

@@ -60,6 +60,10 @@ func (d *Document) Apply(edit Edit, maxLength int) (Outcome, error) {
 		return Outcome{}, domain.InvalidArgument.Errorf(
 			"oldText is empty; to insert, give a neighbouring line as oldText and repeat it in newText, or use append_file")
 	}
+	if !strings.Contains(d.text, "\n") && strings.Contains(d.text, "\r") && !strings.Contains(edit.Old, "\r") {
+		// The lines end in CR alone, as on old Macs.
+		edit.Old, edit.New = strings.ReplaceAll(edit.Old, "\n", "\r"), strings.ReplaceAll(edit.New, "\n", "\r")
+	}
 	found, err := find(d.text, edit)
 	if err != nil {
 		return Outcome{}, err

@@ -23,6 +23,7 @@ func TestEdits(t *testing.T) {
 		"starts with a newline":    {"a\r\nb\r\n", "\nb", "", "a\r\n", ""},
 		"mixed endings stay":       {"a\nb\r\nc\nd\r\n", "a\nb\nc\n", "new\na\nB\nc\n", "new\na\nB\r\nc\nd\r\n", ""},
 		"endings asked for":        {"a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n", ""},
+		"CR endings":               {"a\rb\r", "a\nb", "a\nc\nb", "a\rc\rb\r", ""},
 		"a lone CR":                {"a\r\nb", "a\r", "c", "c\nb", ""},
 		"Windows-1252":             {"caf\xe9\nx\n\x99\x81\n", "x", "€", "caf\xe9\n\x80\n\x99\x81\n", ""},
 		"stray byte in UTF-8":      {"é é \xff x", "x", "ü", "é é \xff ü", ""},
@@ -65,7 +66,6 @@ func TestRefusedEdits(t *testing.T) {
 		"one line off":      {code, text.Edit{Old: "func total(items []int) int {\n\tsum := 1\n"}, domain.NoMatch, "line 4:\n     3\tfunc total(items []int) int {\n     4\t\tsum := 0"},
 		"a typo":            {code, text.Edit{Old: "func totl(Items"}, domain.NoMatch, "     3\tfunc total("},
 		"already made":      {code, text.Edit{Old: "func sum(", New: "func total(items []int)"}, domain.NoMatch, "already"},
-		"CR endings":        {"a\rb\r", text.Edit{Old: "a\nb"}, domain.NoMatch, "CR alone"},
 		"cannot be encoded": {"caf\xe9 x", text.Edit{Old: "x", New: "é→"}, domain.InvalidArgument, "windows-1252 (a guess; name another with encoding), cannot hold '→' (U+2192)"},
 		"grows too much":    {strings.Repeat("a", 10_000), text.Edit{Old: "a", New: strings.Repeat("b", 10_000), All: true}, domain.FileTooLarge, "MAX_FILE_SIZE"},
 	} {

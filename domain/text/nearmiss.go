@@ -19,8 +19,6 @@ const (
 func noMatch(text string, edit Edit) error {
 	advice := "read the file again and copy the text exactly"
 	switch {
-	case !strings.Contains(text, "\n") && strings.Contains(text, "\r"):
-		advice = "the file's lines end in CR alone, so write CR between the lines of oldText"
 	case strings.ContainsRune(edit.Old, utf8.RuneError):
 		advice = "it holds U+FFFD, which stands for bytes that are not text; choose an oldText that leaves them out"
 	case len(edit.New) >= 16 && !strings.Contains(edit.Old, edit.New) && strings.Contains(anyEnding.project(text), edit.New):
