@@ -30,7 +30,7 @@ type CommandRequest struct {
 // CommandResult is what a command printed and did.
 type CommandResult struct {
 	guard.Outcome
-	Output  string // stdout and stderr in order, as valid UTF-8; of more than fits, the head and the tail
+	Output  string // stdout and stderr in order; of more than fits, the head and the tail
 	Omitted int64  // bytes left out between them
 }
 

@@ -80,6 +80,13 @@ func (e *exposure) isWritable(path domain.RelativePath) bool {
 	return slices.ContainsFunc(e.view.Writable, path.Within)
 }
 
+// restricts reports whether a tidied view masks or freezes this very path.
+func (e *exposure) restricts(path domain.RelativePath) bool {
+	_, frozen := slices.BinarySearchFunc(e.view.Frozen, path, domain.RelativePath.Compare)
+	_, masked := slices.BinarySearchFunc(e.view.Masked, path, func(mask port.Mask, path domain.RelativePath) int { return mask.Path.Compare(path) })
+	return frozen || masked
+}
+
 func (e *exposure) restrict(path domain.RelativePath, why restriction) {
 	switch {
 	case why.masked:

@@ -52,15 +52,16 @@ func TestJobsChangesAreToldFromThoseMadeThroughDoors(t *testing.T) {
 }
 
 func TestJobLosesOnlyNewProtectedPaths(t *testing.T) {
-	w := newWorld(t, tree{"a": "a", ".git/config": ""}, project, func(s *setup) { s.BlockDangerous = true })
+	w := newWorld(t, tree{"a": "a", ".git/config": "", ".env": "old"}, project, func(s *setup) { s.BlockDangerous = true })
 	job := w.startIdleJob()
 	assert.Equal(t, paths(".git/config"), w.lastView().Frozen)
 
 	w.files.Put(".envrc", "x")
-	w.files.Put(".git/config", "[core]\n\tpager = less\n")
+	w.files.Put(".git/config", "[user]\n\tname = A\n")
+	w.files.Put(".env", "new")
 	w.rm("a")
 	require.NoError(t, w.write("b", "b"))
-	assert.Equal(t, tree{"b": "b", ".git": "<dir>", ".git/config": "[core]\n\tpager = less\n"}, w.files.Dump())
+	assert.Equal(t, tree{"b": "b", ".git": "<dir>", ".git/config": "[user]\n\tname = A\n", ".env": "new"}, w.files.Dump())
 	select {
 	case <-job.Exited():
 		t.Fatal("a revert must not stop the job")
@@ -70,7 +71,22 @@ func TestJobLosesOnlyNewProtectedPaths(t *testing.T) {
 	w.files.Put("run.sh", "x")
 	<-job.Done() // stopped without anyone asking
 	assert.Contains(t, w.files.Dump(), "run.sh")
-	assert.Regexp(t, `(?s)".envrc" \(protected\).*stopped.*"run.sh" \(extension\)`, strings.Join(job.News().Notes, "\n"))
+	assert.Regexp(t, `(?s)".envrc" \(protected\).*"run.sh" \(extension\).*stopped`, strings.Join(job.News().Notes, "\n"))
+}
+
+func TestJobIsStoppedForWhatItsViewCouldNotShield(t *testing.T) {
+	for path, content := range map[string]string{".git/config": "[core]\n\tfsmonitor = run\n", ".vscode/tasks.json": "changed"} {
+		w := newWorld(t, tree{".git/config": ""}, project)
+		job := w.startIdleJob()
+		lax := w.sibling(project, func(s *setup) { s.Protected = []string{"!.vscode"} })
+		require.NoError(t, lax.write(".vscode/tasks.json", "made after the job began"))
+
+		w.files.Put(path, content)
+		require.NoError(t, w.write("a", "a"))
+		<-job.Done()
+		assert.Equal(t, content, w.files.Dump()[path], "it may be the owner's edit")
+		assert.Contains(t, strings.Join(job.News().Notes, " "), path)
+	}
 }
 
 func TestChangesOfAKilledProcessAreRecordedAtTheNextStart(t *testing.T) {

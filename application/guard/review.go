@@ -14,8 +14,9 @@ import (
 // review judges what runs have changed since the checkpoint, reverts what must not stand, and records the rest.
 type review struct {
 	*call
-	level   access // asCommand: all is the run's doing. asJob: some may be the owner's, so little is reverted
-	command string
+	level    access // asCommand: all is the run's doing. asJob: some may be the owner's, so little is reverted
+	command  string
+	jobViews []*exposure // of this process's jobs
 
 	breaches []breach // of a job: broken rules that were not reverted
 	notes    []string
@@ -123,7 +124,7 @@ func (r *review) undoable(effects []effect) []domain.Step {
 			}
 		case !e.isRestorable() && r.ports.History.Capacity() > 0:
 			unsaved = append(unsaved, fmt.Sprintf("%q", e.Path))
-		case slices.ContainsFunc(endsOf(e.Step), r.isForbidden):
+		case slices.ContainsFunc(endsOf(e.Step), r.isForbidden), domain.IsGitConfig(e.Path) && r.isBreach(e):
 			// Left by a job or a failed revert. Recording it would put the whole change beyond this policy's undo.
 		default:
 			if e.Action == domain.Set && e.After.Kind == domain.File && e.After.Digest.IsZero() {
@@ -139,6 +140,10 @@ func (r *review) undoable(effects []effect) []domain.Step {
 		r.note("These were unreadable or too large for the checkpoint (MCP_SANDBOX_HISTORY_SIZE), so undo cannot restore them: %s.", listSome(unsaved))
 	}
 	return steps
+}
+
+func (r *review) isBreach(e effect) bool {
+	return slices.ContainsFunc(r.breaches, func(b breach) bool { return b.Path == e.Path })
 }
 
 func (r *review) isForbidden(end domain.Entry) bool {

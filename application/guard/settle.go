@@ -63,12 +63,16 @@ func (c *call) reviewJobs(commands string, jobs map[string]*Job, last bool) erro
 		return c.takeCheckpoint(port.Tier{Masks: !c.checkpoint.unmasked})
 	}
 	review := review{call: c, level: asJob, command: commands}
+	for _, job := range jobs {
+		review.jobViews = append(review.jobViews, &job.run.exposure)
+	}
 	change, err := review.conclude(false)
-	if len(review.breaches) > 0 && len(jobs) > 0 {
-		review.note("The job was stopped, because these break a rule: %s. They were not reverted, since they may be your own edits.", listBreaches(review.breaches))
+	if len(review.breaches) > 0 {
+		review.note("These break a rule, and were not reverted since they may be your own edits: %s.", listBreaches(review.breaches))
 	}
 	for _, job := range jobs {
 		if job.tell(review.notes...); len(review.breaches) > 0 {
+			job.tell("The job was stopped for that.")
 			job.Stop()
 		}
 		if change.ID != 0 {
@@ -76,7 +80,10 @@ func (c *call) reviewJobs(commands string, jobs map[string]*Job, last bool) erro
 		}
 	}
 	if len(jobs) == 0 && change.ID != 0 {
-		c.warn("what changed while another process ran a command or job is recorded as change %d. %s", change.ID, strings.Join(review.notes, " "))
+		c.warn("what changed while another process ran a command or job is recorded as change %d", change.ID)
+	}
+	if len(jobs) == 0 && len(review.notes) > 0 {
+		c.warn("after another process's command or job: %s", strings.Join(review.notes, " "))
 	}
 	return err
 }

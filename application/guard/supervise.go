@@ -81,7 +81,7 @@ func (r *run) ended(exit port.Exit, stopped error) error {
 		r.outcome.Notes = append(r.outcome.Notes, refusedHostsNote(hosts))
 	}
 	if stopped == nil && exit.Limit != "" {
-		return domain.Unavailable.Errorf("the command was stopped: %s", exit.Limit)
+		return domain.Unavailable.Errorf("the command was stopped by %s", exit.Limit)
 	}
 	return stopped
 }

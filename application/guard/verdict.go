@@ -24,9 +24,13 @@ func (r *review) isShielded(d difference) bool {
 	for step := range path.Descent() {
 		known := r.checkpoint.snapshots[step].State
 		entry := domain.Entry{Path: step, Kind: known.Kind, Mode: known.Mode}
-		if known.Kind != domain.Missing && r.restrictionOf(entry).rule != domain.NoRule {
-			return r.level == asJob || step != path || known.Kind != domain.File || !domain.IsGitConfig(path) || rule != domain.ProtectedRule
+		if known.Kind == domain.Missing || r.restrictionOf(entry).rule == domain.NoRule {
+			continue
 		}
+		// Commands may rewrite git's settings, and git does so by a rename, which unfreezes them for a job too.
+		isSettings := step == path && known.Kind == domain.File && rule == domain.ProtectedRule && domain.IsGitConfig(path)
+		// A job's view is fixed at its start, so it can write what became restricted later.
+		return !isSettings && !slices.ContainsFunc(r.jobViews, func(e *exposure) bool { return !e.restricts(step) })
 	}
 	return false
 }
@@ -107,6 +111,9 @@ func (r *review) repairGitConfig(e effect, repairs *[]repair) bool {
 		return false
 	}
 	if kept, dropped := gitconfig.Sanitize(before, after); len(dropped) > 0 {
+		if r.level == asJob && e.Before.Kind != domain.Missing {
+			return false // it may be the owner's edit, so it is reported and not reverted
+		}
 		r.note("In %q only harmless keys may change, so these were put back: %s.", e.Path, listSome(dropped))
 		*repairs = append(*repairs, repair{e.Path, kept})
 	}

@@ -38,7 +38,7 @@ func (b *Backlog) Arrival() (next <-chan struct{}, unread bool) {
 	return b.arrived, len(wholeRunes(b.unread)) > 0
 }
 
-// Take returns up to most unread bytes as valid UTF-8, how many were dropped before them, and whether more
+// Take returns up to most unread bytes, how many were dropped before them, and whether more
 // remain. Unless the output has ended, a character that is cut short waits for its rest.
 func (b *Backlog) Take(most int, ended bool) (text string, dropped int64, more bool) {
 	b.mu.Lock()
@@ -53,7 +53,7 @@ func (b *Backlog) Take(most int, ended bool) (text string, dropped int64, more b
 	if more || !ended {
 		taken = wholeRunes(taken)
 	}
-	text = valid(taken)
+	text = string(taken)
 	if b.unread = rest[len(taken):]; len(b.unread) == 0 {
 		b.unread = nil
 	}

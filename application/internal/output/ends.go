@@ -3,7 +3,6 @@ package output
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -58,17 +57,14 @@ func (e *Ends) Text() (text string, omitted int64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.total <= int64(e.limit) {
-		return valid(e.head), 0
+		return string(e.head), 0
 	}
 	half := max(0, e.limit-gapRoom) / 2
 	last := append(e.head[:len(e.head):len(e.head)], e.tail...)
 	head, tail := wholeRunes(e.head[:half]), fromRuneStart(last[len(last)-half:])
 	omitted = e.total - int64(len(head)+len(tail))
-	return fmt.Sprintf("%s\n[%d bytes omitted]\n%s", valid(head), omitted, valid(tail)), omitted
+	return fmt.Sprintf("%s\n[%d bytes omitted]\n%s", head, omitted, tail), omitted
 }
-
-// valid marks bytes that are not UTF-8 with one byte, so that the text is no longer than the output was.
-func valid(p []byte) string { return strings.ToValidUTF8(string(p), "?") }
 
 // wholeRunes drops a character that is cut short at the end.
 func wholeRunes(p []byte) []byte {
