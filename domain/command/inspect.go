@@ -1,17 +1,23 @@
 package command
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"runtime"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
+var errTooDeep = errors.New("the command nests deeper than is inspected")
+
 // inspection is one walk over a script. It keeps the first finding of each kind.
 type inspection struct {
 	router *Router
 	dirs   []string // every directory that the script may be in by now, since a cd can fail
+	depth  int
 
 	failure string // why the allowlist, flag or path checks are not met
 	doubt   string // why the script may write
@@ -33,40 +39,50 @@ func (in *inspection) script(script string) {
 	switch {
 	case len(script) > maxScriptBytes:
 		in.fail("the command is longer than the %d bytes that are inspected", maxScriptBytes)
-	case nesting(script) > maxNesting:
-		in.fail("the command nests deeper than the %d levels that are inspected", maxNesting)
 	case strings.ContainsAny(script, "\x00\r"):
 		// The parser skips these characters, and shells do not.
 		in.fail("the command holds a NUL or a carriage return")
 	default:
-		file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-		if err != nil {
+		file, err := syntax.NewParser().Parse(&shallowReader{script}, "")
+		switch {
+		case errors.Is(err, errTooDeep):
+			in.fail("%v", err)
+		case err != nil:
 			in.fail("the command does not parse as shell syntax")
-			return
+		default:
+			syntax.Walk(file, in.visit)
 		}
-		syntax.Walk(file, in.visit)
 	}
 }
 
-// nesting estimates the depth of brackets before the parser spends stack on them.
-func nesting(script string) (deepest int) {
-	depth := 0
-	for i := range len(script) {
-		switch script[i] {
-		case '(', '{':
-			depth++
-			deepest = max(deepest, depth)
-		case ')', '}':
-			depth = max(0, depth-1)
-		}
+// shallowReader feeds the parser a little at a time, and stops once it has recursed too far. The parser
+// has no limit of its own, and counting brackets would miss the other ways to nest.
+type shallowReader struct{ rest string }
+
+func (r *shallowReader) Read(p []byte) (int, error) {
+	const piece = 256
+	if r.rest == "" {
+		return 0, io.EOF
 	}
-	return deepest
+	if runtime.Callers(maxDepth, make([]uintptr, 1)) > 0 {
+		return 0, errTooDeep
+	}
+	n := copy(p[:min(len(p), piece)], r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
 }
 
 // visit names the syntax that is known to be harmless. Anything else raises a doubt.
 func (in *inspection) visit(node syntax.Node) bool {
+	if node == nil { // the end of a node's children
+		in.depth--
+		return true
+	}
+	if in.depth++; in.depth > maxDepth {
+		in.fail("%v", errTooDeep)
+	}
 	switch node := node.(type) {
-	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause,
+	case *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause,
 		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
 	case *syntax.Stmt:
 		if node.Background || node.Coprocess {

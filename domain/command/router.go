@@ -14,7 +14,7 @@ import (
 // Commands past these limits are not inspected, and so fail the checks.
 const (
 	maxScriptBytes = 64 << 10
-	maxNesting     = 64
+	maxDepth       = 2000 // of the parser's calls and of the syntax tree; some hundreds of levels
 )
 
 // FastPath says which commands may skip the checkpoint and the write lock.
