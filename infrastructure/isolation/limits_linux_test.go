@@ -36,7 +36,7 @@ func TestTemporaryFilesCountAsMemory(t *testing.T) {
 }
 
 func TestMemoryThatIsSharedOrOnlyReservedCountsOnce(t *testing.T) {
-	inBothTiers(t, func(t *testing.T, b *box) {
+	inBothTiers(t, func(_ *testing.T, b *box) {
 		b.options.MemoryLimit = 96 << 20
 		b.ok(b.python(`
 import mmap, os, time

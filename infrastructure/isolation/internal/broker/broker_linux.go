@@ -86,8 +86,8 @@ func (b *Broker) perform(n *notification, writable []string) error {
 		return err
 	}
 	defer message.Close(target)
-	real, err := os.Readlink(handlePath(target))
-	if err != nil || !slices.ContainsFunc(writable, func(dir string) bool { return message.Within(real, dir) }) {
+	resolved, err := os.Readlink(handlePath(target))
+	if err != nil || !slices.ContainsFunc(writable, func(dir string) bool { return message.Within(resolved, dir) }) {
 		return unix.EACCES
 	}
 	if errno := b.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id)); errno != 0 {

@@ -139,7 +139,7 @@ func (d *domain) end(command int) (code int) {
 func killOrphans() {
 	for {
 		reaped, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
-		if err == unix.ECHILD { //nolint:errorlint // a bare errno
+		if err == unix.ECHILD {
 			return
 		}
 		if reaped > 0 {

@@ -120,7 +120,7 @@ func (s socket) Read(data []byte) (int, error) {
 }
 
 func (s socket) ReadWithRights(data, rights []byte) (n, rightsLen int, err error) {
-	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+	for err = unix.EINTR; err == unix.EINTR; {
 		n, rightsLen, _, _, err = unix.Recvmsg(int(s), data, rights, unix.MSG_CMSG_CLOEXEC)
 	}
 	if err == nil && n == 0 {
@@ -130,7 +130,7 @@ func (s socket) ReadWithRights(data, rights []byte) (n, rightsLen int, err error
 }
 
 func (s socket) WriteWithRights(data, rights []byte) (n int, err error) {
-	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+	for err = unix.EINTR; err == unix.EINTR; {
 		n, err = unix.SendmsgN(int(s), data, rights, nil, unix.MSG_NOSIGNAL)
 	}
 	return n, err

@@ -39,32 +39,32 @@ func NewLayout(m Machine) *Layout {
 // Grant makes a path readable under its own spelling. It does nothing for a path that is missing or that
 // the root or the state directory has a say in.
 func (l *Layout) Grant(name string) {
-	if real, ok := l.reach(name); ok {
-		l.add(real)
+	if resolved, ok := l.reach(name); ok {
+		l.add(resolved)
 	}
 }
 
-func (l *Layout) add(real string) {
-	if !l.shows(real) {
-		l.grants = append(slices.DeleteFunc(l.grants, func(g string) bool { return message.Within(g, real) }), real)
+func (l *Layout) add(resolved string) {
+	if !l.shows(resolved) {
+		l.grants = append(slices.DeleteFunc(l.grants, func(g string) bool { return message.Within(g, resolved) }), resolved)
 	}
 }
 
-func (l *Layout) shows(real string) bool {
-	return slices.ContainsFunc(l.grants, func(g string) bool { return message.Within(real, g) })
+func (l *Layout) shows(resolved string) bool {
+	return slices.ContainsFunc(l.grants, func(g string) bool { return message.Within(resolved, g) })
 }
 
 // reach resolves an absolute path, and keeps the links on the way so that they can be made again inside.
 // If the way leads into the root, it returns the root and false: a command could redirect it from there.
-func (l *Layout) reach(name string) (real string, ok bool) {
+func (l *Layout) reach(name string) (resolved string, ok bool) {
 	if !path.IsAbs(name) {
 		return "", false
 	}
 	links := map[string]string{}
-	real, rest := "/", strings.Split(name, "/")
+	resolved, rest := "/", strings.Split(name, "/")
 	for followed := 0; len(rest) > 0; {
-		next := path.Join(real, rest[0])
-		if rest = rest[1:]; next == real {
+		next := path.Join(resolved, rest[0])
+		if rest = rest[1:]; next == resolved {
 			continue
 		}
 		if next == l.Root {
@@ -76,20 +76,20 @@ func (l *Layout) reach(name string) (real string, ok bool) {
 			return "", false
 		}
 		if info.Mode()&os.ModeSymlink == 0 {
-			real = next
+			resolved = next
 			continue
 		}
 		target, _ := os.Readlink(next)
 		if followed++; path.IsAbs(target) {
-			real = "/"
+			resolved = "/"
 		}
 		links[next], rest = target, append(strings.Split(target, "/"), rest...)
 	}
-	if message.Within(message.CellDir, real) || message.Within(real, "/proc") || message.Within(real, "/dev") && !message.Within(real, "/dev/shm") {
+	if message.Within(message.CellDir, resolved) || message.Within(resolved, "/proc") || message.Within(resolved, "/dev") && !message.Within(resolved, "/dev/shm") {
 		return "", false // the sandbox has its own
 	}
 	l.keep(links)
-	return real, true
+	return resolved, true
 }
 
 func (l *Layout) keep(links map[string]string) {

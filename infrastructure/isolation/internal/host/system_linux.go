@@ -61,8 +61,8 @@ func (l *Layout) hidePrivate(dir string) {
 		}
 		name := path.Join(dir, entry.Name())
 		if info, err := entry.Info(); err != nil || info.Mode()&0o004 == 0 {
-			if real, ok := l.reach(name); ok {
-				l.hidden = append(l.hidden, real)
+			if resolved, ok := l.reach(name); ok {
+				l.hidden = append(l.hidden, resolved)
 			}
 		} else if entry.IsDir() {
 			l.hidePrivate(name)

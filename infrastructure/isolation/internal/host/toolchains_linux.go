@@ -33,22 +33,22 @@ func (l *Layout) GrantToolchains(list string) Search {
 		if dir = path.Clean(dir); slices.Contains(s.All, dir) {
 			continue
 		}
-		real, ok := l.reach(dir)
-		if real == l.Root {
+		resolved, ok := l.reach(dir)
+		if resolved == l.Root {
 			s.All = append(s.All, dir)
 		}
-		if !ok || l.isPersonal(real) {
+		if !ok || l.isPersonal(resolved) {
 			continue
 		}
 		s.All, s.Trusted = append(s.All, dir), append(s.Trusted, dir)
-		if !message.Within(real, "/usr") || message.Within(real, "/usr/local") {
-			l.grantPrograms(real)
-			l.grantLinked(real)
-			s.Env = append(s.Env, l.grantManager(real)...)
+		if !message.Within(resolved, "/usr") || message.Within(resolved, "/usr/local") {
+			l.grantPrograms(resolved)
+			l.grantLinked(resolved)
+			s.Env = append(s.Env, l.grantManager(resolved)...)
 		}
 	}
 	for _, name := range []string{"GOROOT", "JAVA_HOME"} {
-		if real, ok := l.reach(os.Getenv(name)); ok && l.shows(real) {
+		if resolved, ok := l.reach(os.Getenv(name)); ok && l.shows(resolved) {
 			s.Env = append(s.Env, name+"="+os.Getenv(name))
 		}
 	}
@@ -82,8 +82,8 @@ func (l *Layout) grantPrograms(dir string) {
 }
 
 func (l *Layout) grantPart(name string) {
-	if real, ok := l.reach(name); ok && !l.isPersonal(real) {
-		l.add(real)
+	if resolved, ok := l.reach(name); ok && !l.isPersonal(resolved) {
+		l.add(resolved)
 	}
 }
 
@@ -109,17 +109,17 @@ func (l *Layout) grantLinked(dir string) {
 		if target, _ := os.Readlink(name); !strings.Contains(target, "/") {
 			continue
 		}
-		real, ok := l.reach(name)
-		if !ok || l.shows(real) {
+		resolved, ok := l.reach(name)
+		if !ok || l.shows(resolved) {
 			continue
 		}
-		if info, err := os.Stat(real); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		if info, err := os.Stat(resolved); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 			continue
 		}
-		if path.Base(path.Dir(real)) == "bin" {
-			l.grantPrograms(path.Dir(real))
+		if path.Base(path.Dir(resolved)) == "bin" {
+			l.grantPrograms(path.Dir(resolved))
 		}
-		l.add(real)
+		l.add(resolved)
 	}
 }
 
@@ -128,8 +128,8 @@ func (l *Layout) grantBaseInterpreter(prefix string) {
 	settings, _ := os.ReadFile(path.Join(prefix, "pyvenv.cfg"))
 	for line := range strings.Lines(string(settings)) {
 		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
-			if real, ok := l.reach(strings.TrimSpace(value)); ok && !l.isPersonal(real) {
-				l.grantPrograms(real)
+			if resolved, ok := l.reach(strings.TrimSpace(value)); ok && !l.isPersonal(resolved) {
+				l.grantPrograms(resolved)
 			}
 		}
 	}

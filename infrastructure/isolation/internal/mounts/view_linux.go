@@ -171,7 +171,8 @@ func Mend(root string, request *message.Request, position int) int {
 	total := len(frozen) + len(request.Masks)
 	for range min(total, atOnce) {
 		position = (position + 1) % total
-		name, apply := "", freeze
+		var name string
+		apply := freeze
 		if position < len(frozen) {
 			name = frozen[position]
 		} else {

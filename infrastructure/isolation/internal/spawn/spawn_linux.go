@@ -128,7 +128,7 @@ func (p *Program) Start() (pid int, err error) {
 
 	var report [8]byte
 	n, err := unix.Read(p.reports[0], report[:])
-	for err == unix.EINTR { //nolint:errorlint // a bare errno
+	for err == unix.EINTR {
 		n, err = unix.Read(p.reports[0], report[:])
 	}
 	if n < len(report) {
@@ -168,7 +168,7 @@ func fork(calls []call, reports uintptr, report *[2]uint32) (uintptr, syscall.Er
 func Wait(pid int) int {
 	var status unix.WaitStatus
 	for {
-		if _, err := unix.Wait4(pid, &status, unix.WALL, nil); err != unix.EINTR { //nolint:errorlint // a bare errno
+		if _, err := unix.Wait4(pid, &status, unix.WALL, nil); err != unix.EINTR {
 			return Code(status)
 		}
 	}
