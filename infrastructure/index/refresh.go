@@ -29,6 +29,9 @@ func (x *Index) refresh(ctx context.Context, verify bool) error {
 	} else {
 		err = x.catchUp(ctx, news)
 	}
+	for p, fresh := range news.fresh {
+		x.doubt = x.doubt || fresh && x.tree.find(p).kind == domain.Missing // it went before it could be looked at
+	}
 	x.tree.links.changed = nil
 	x.current = err == nil // a refresh that stopped half way has used up its events
 	return err

@@ -15,8 +15,9 @@ type watcher interface {
 // news is what a batch of events adds up to.
 type news struct {
 	paths map[domain.RelativePath]cause
-	lost  bool // events were dropped, so anything may have changed
-	doubt bool // a file may have been written under a name that is gone
+	fresh map[domain.RelativePath]bool // names that came, and by the last event had not gone
+	lost  bool                         // events were dropped, so anything may have changed
+	doubt bool                         // a file may have been written under a name that is gone
 }
 
 // cause is why a path is to be looked at. Each includes those before it.

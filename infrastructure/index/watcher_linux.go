@@ -171,7 +171,6 @@ func (w *inotify) note(b *batch, e event) {
 // A file that was only renamed, as editors and git do when they save, has not gone.
 type batch struct {
 	news
-	fresh  map[domain.RelativePath]bool
 	moving map[uint32]bool // cookies of fresh names that have left one place and not yet reached another
 }
 

@@ -199,3 +199,24 @@ func TestRefreshesThatRaceWithChangesEndUpExact(t *testing.T) {
 	require.NoError(t, scanned.Refresh(t.Context()))
 	assert.Equal(t, scanned.Usage(), f.Usage())
 }
+
+// lateWatcher lets something happen just after the events have been read.
+type lateWatcher struct {
+	watcher
+	then func()
+}
+
+func (w lateWatcher) drain() news {
+	defer w.then()
+	return w.watcher.drain()
+}
+
+func TestANameThatGoesDuringARefreshIsCauseForDoubt(t *testing.T) {
+	f := watched(t, math.MaxInt, "dir/file")
+	require.NoError(t, os.Link(f.path("dir/file"), f.path("passing")))
+	f.put("passing", "22")
+	f.tree.watcher = lateWatcher{f.tree.watcher, func() { _ = os.Remove(f.path("passing")) }}
+	f.bytes()
+	require.NoError(t, f.Verify(t.Context()))
+	assert.EqualValues(t, 2, f.Usage().Bytes)
+}

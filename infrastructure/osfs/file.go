@@ -1,6 +1,7 @@
 package osfs
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -20,7 +21,7 @@ func (f *file) Entry() domain.Entry { return f.entry }
 
 func (f *file) ReadAt(buffer []byte, offset int64) (int, error) {
 	n, err := f.reader.ReadAt(buffer, offset)
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return n, err
 	}
 	return n, explain(err, f.entry.Path)
