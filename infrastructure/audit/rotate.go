@@ -43,25 +43,41 @@ type rotatingFile struct {
 func (r *rotatingFile) Write(line []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := errors.Join(r.prepare(), r.append(line))
+	var err error
+	if runtime.GOOS == "windows" {
+		err = r.writeAlone(line)
+	} else {
+		err = errors.Join(r.prepare(func() error { return statedir.Exclusively(r.lock(), r.rotate) }), r.append(line))
+	}
 	if err != nil && !r.failing {
 		r.log.Warn().Err(err).Msg("cannot write the audit log; check MCP_SANDBOX_AUDIT_LOG")
 	}
 	r.failing = err != nil
-	if runtime.GOOS == "windows" { // where no process could rotate a file that another keeps open
-		_ = r.release()
-	}
 	return len(line), nil
 }
 
+// writeAlone takes the lock for each line and keeps nothing open, because on Windows a file cannot be
+// renamed while it is open, nor opened while it is renamed.
+func (r *rotatingFile) writeAlone(line []byte) error {
+	locked := false
+	err := statedir.Exclusively(r.lock(), func() error {
+		locked = true
+		return errors.Join(r.prepare(r.rotate), r.append(line), r.release())
+	})
+	if locked {
+		return err
+	}
+	return errors.Join(err, r.append(line), r.release())
+}
+
 // prepare lets go of a file that was rotated or deleted, and rotates one that is full.
-func (r *rotatingFile) prepare() error {
+func (r *rotatingFile) prepare(rotate func() error) error {
 	now, err := os.Lstat(r.path)
 	if err == nil && !now.Mode().IsRegular() {
 		return nil // a link, pipe or device is its owner's to manage
 	}
 	if err == nil && now.Size() >= r.limit {
-		return errors.Join(r.release(), statedir.Exclusively(r.lock(), r.rotate))
+		return errors.Join(r.release(), rotate())
 	}
 	if r.file != nil && (now == nil || !os.SameFile(now, r.identity)) {
 		return r.release()
