@@ -120,3 +120,26 @@ func TestInfo(t *testing.T) {
 	_, err = d.Info(t.Context(), d.path("dir/a.text"))
 	assert.ErrorContains(t, err, `file_not_found: "dir/a.text" does not exist; did you mean "dir/a.txt"`)
 }
+
+func TestLinesThatEndInCRAlone(t *testing.T) {
+	for _, encoding := range []string{"utf-8", "utf-8-bom", "windows-1252"} {
+		d := newDesk(t, map[string]string{"mac.csv": savedAs(t, encoding, "a\rb\ré\r")})
+		path := d.path("mac.csv")
+		content, err := d.Read(t.Context(), application.ReadRequest{Path: path, Window: text.Window{Tail: 2}})
+		require.NoError(t, err)
+		assert.Equal(t, "b\né", content.Text)
+		assert.True(t, content.CRAsLF)
+
+		found, err := d.SearchContent(t.Context(), application.SearchContentRequest{Pattern: "^[aé]$"})
+		require.NoError(t, err)
+		assert.Equal(t, "mac.csv:1:a\nmac.csv:3:é", found.Text)
+
+		_, err = d.Edit(t.Context(), application.EditRequest{Path: path, Edits: []application.Edit{{OldText: "a\nb", NewText: "a\nc\nb"}}})
+		require.NoError(t, err)
+		assert.Equal(t, savedAs(t, encoding, "a\rc\rb\ré\r"), d.holds("mac.csv"))
+
+		info, err := d.Info(t.Context(), path)
+		require.NoError(t, err)
+		assert.Equal(t, "CR 4", fmt.Sprint(info.Text.LineEnding, " ", info.Text.Lines))
+	}
+}

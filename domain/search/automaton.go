@@ -123,13 +123,10 @@ func (a *automaton) start() state { return state(a.width) }
 func (a *automaton) run(ctx context.Context, s state, piece []byte) (_ state, at int) {
 	table, ascii := a.table, &a.alphabet.ascii
 	for at < len(piece) {
-		class, size := 0, 1
-		if c := piece[at]; c < utf8.RuneSelf {
-			class = int(ascii[c])
-		} else {
-			var r rune
-			r, size = utf8.DecodeRune(piece[at:])
-			class = a.alphabet.classOf(r)
+		class, size := int(ascii[piece[at]%utf8.RuneSelf]), 1
+		if piece[at] >= utf8.RuneSelf {
+			r, length := utf8.DecodeRune(piece[at:])
+			class, size = a.alphabet.classOf(r), length
 		}
 		next := table[int(s)+class]
 		if next <= unbuilt {

@@ -46,9 +46,14 @@ func (s *Searcher) Search(ctx context.Context, name string, file io.ReaderAt, si
 		return false, nil
 	}
 	used := len(s.fileEncoding.Mark())
-	if !s.fileEncoding.IsUTF8() {
-		decoded := s.fileEncoding.NewReader(io.NewSectionReader(file, int64(used), size-int64(used)))
-		in, used, s.fileEncoding = window{source: decoded, buffer: s.buffer}, 0, text.Encoding{}
+	if crAsLF := !s.pattern.seesCR && s.fileEncoding.EndsLinesInCR(in.data); crAsLF || !s.fileEncoding.IsUTF8() {
+		if crAsLF {
+			file = text.CRAsLF(file)
+		}
+		in, used = window{source: io.NewSectionReader(file, int64(used), size-int64(used)), buffer: s.buffer}, 0
+		if !s.fileEncoding.IsUTF8() {
+			in.source, s.fileEncoding = s.fileEncoding.NewReader(in.source), text.Encoding{}
+		}
 	}
 	s.report.begin(emit)
 	for !s.report.stopped {

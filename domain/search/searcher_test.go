@@ -100,7 +100,7 @@ func FuzzSearch(f *testing.F) {
 			require.ErrorIs(t, err, domain.InvalidArgument)
 			return
 		}
-		if compiled.seesCR || !utf8.ValidString(data) || strings.ContainsAny(data, "\x00\uFEFF") || text.IsBinary("", []byte(data)) {
+		if compiled.seesCR || (text.Encoding{}).EndsLinesInCR([]byte(data)) || !utf8.ValidString(data) || strings.ContainsAny(data, "\x00\uFEFF") || text.IsBinary("", []byte(data)) {
 			return
 		}
 		want := numbers(expected(regexp.MustCompile(pattern), data, 1))

@@ -107,7 +107,7 @@ func TestSurveyCountsLines(t *testing.T) {
 	acrossChunks := strings.Repeat("x", 128<<10-1) + "\r\n"
 	for content, want := range map[string]text.Survey{
 		"": {LineEnding: "none"}, "a": {LineEnding: "none", Lines: 1}, "a\nb": {LineEnding: "LF", Lines: 2},
-		"a\r\nb\r\n": {LineEnding: "CRLF", Lines: 2}, "a\r\nb\n": {LineEnding: "mixed", Lines: 2}, "a\rb\r": {LineEnding: "CR", Lines: 1},
+		"a\r\nb\r\n": {LineEnding: "CRLF", Lines: 2}, "a\r\nb\n": {LineEnding: "mixed", Lines: 2},
 		acrossChunks: {LineEnding: "CRLF", Lines: 1},
 	} {
 		for _, encoding := range []string{"utf-8", "utf-16"} {

@@ -13,8 +13,9 @@ import (
 
 // Page is as much of a Window as fits in one result.
 type Page struct {
-	Text        string // valid UTF-8, with the file's own line endings
+	Text        string // valid UTF-8, with the file's own line endings unless CRAsLF
 	Encoding    Encoding
+	CRAsLF      bool // the file's lines end in CR alone, which Text shows as LF
 	Undecodable bool // U+FFFD stands in for bytes that mean nothing in the encoding
 
 	Start, End          int64   // the bytes of the file that Text stands for
@@ -32,6 +33,10 @@ const (
 // Page returns at most budget bytes of a checked window. Head and Tail leave out the last line's ending.
 func (f *File) Page(ctx context.Context, w Window, budget int) (page Page, err error) {
 	budget = max(budget, smallestPage)
+	endsInCR := f.encoding.EndsLinesInCR(f.head)
+	if endsInCR {
+		f = &File{source: CRAsLF(f.source), size: f.size, encoding: f.encoding}
+	}
 	switch {
 	case w.Tail > 0:
 		page, err = f.lastLines(ctx, w, budget)
@@ -43,7 +48,7 @@ func (f *File) Page(ctx context.Context, w Window, budget int) (page Page, err e
 	if w.Head > 0 && page.Next == nil || w.Tail > 0 && w.ByteLength == 0 {
 		page.Text, _ = cutEnding(page.Text)
 	}
-	page.Encoding = f.encoding
+	page.Encoding, page.CRAsLF = f.encoding, endsInCR
 	return page, err
 }
 

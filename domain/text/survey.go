@@ -18,6 +18,7 @@ func (f *File) Survey(ctx context.Context, sum hash.Hash) (*Survey, error) {
 	var seen evidence
 	var endings endingCounter
 	sum.Write(f.head[:f.start()])
+	endings.crEnds = f.encoding.EndsLinesInCR(f.head)
 	decoder := f.encoding.newWriter(&endings)
 	err := f.scan(ctx, f.start(), f.size, func(_ int64, chunk []byte) bool {
 		sum.Write(chunk)
@@ -40,6 +41,7 @@ func (f *File) Survey(ctx context.Context, sum hash.Hash) (*Survey, error) {
 type endingCounter struct {
 	lf, crlf, cr int64 // lf and cr include the halves of each CRLF
 	last         []byte
+	crEnds       bool // CR alone ends a line too
 }
 
 func (c *endingCounter) Write(text []byte) (int, error) {
@@ -70,10 +72,14 @@ func (c *endingCounter) name() string {
 	return "mixed"
 }
 
-// lines counts as paging and searching do: only a line feed ends a line.
+// lines counts as paging and searching do.
 func (c *endingCounter) lines() int64 {
-	if len(c.last) > 0 && c.last[0] != '\n' {
-		return c.lf + 1
+	ended, endings := c.lf, "\n"
+	if c.crEnds {
+		ended, endings = c.lf+c.cr, "\r\n"
 	}
-	return c.lf
+	if len(bytes.Trim(c.last, endings)) > 0 {
+		return ended + 1
+	}
+	return ended
 }

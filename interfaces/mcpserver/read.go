@@ -82,6 +82,9 @@ func remarks(content application.Content) (sentences []string) {
 	case !content.Encoding.IsPlain():
 		sentences = append(sentences, describeEncoding(content.Encoding))
 	}
+	if content.CRAsLF {
+		sentences = append(sentences, "The file's lines end in CR alone, shown here as LF; edit_file keeps them.")
+	}
 	if content.Undecodable {
 		sentences = append(sentences, "U+FFFD stands for bytes that do not decode; name the right encoding, or base64, to see them.")
 	}
