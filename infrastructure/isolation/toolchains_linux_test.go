@@ -15,12 +15,16 @@ func (b *box) prependPath(dirs string) { b.Setenv("PATH", dirs+":"+os.Getenv("PA
 func TestToolchainsUnderTheHomeDirectoryWork(t *testing.T) {
 	inBothTiers(t, func(t *testing.T, b *box) {
 		t.Setenv("RUSTUP_HOME", "")
+		t.Setenv("UV_PYTHON_INSTALL_DIR", "")
 		for name, content := range map[string]string{
 			".pyenv/shims/py":                      `cat "$PYENV_ROOT/versions/3/name"`,
 			".pyenv/versions/3/name":               "python ",
 			".nvm/versions/node/v20/bin/js":        `cat "${0%/*}/../share/name"`,
 			".nvm/versions/node/v20/share/name":    "node ",
-			".cargo/bin/rustup":                    `cat "$RUSTUP_HOME/toolchains/stable/name"`,
+			".cargo/bin/rustup":                    `test -d "$RUSTUP_HOME/update-hashes" && cat "$RUSTUP_HOME/toolchains/stable/name"`,
+			".rustup/update-hashes/stable":         "",
+			".local/bin/uv":                        `cat "$UV_PYTHON_INSTALL_DIR/3/name"`,
+			".local/share/uv/python/3/name":        "uv ",
 			".rustup/toolchains/stable/name":       "rust ",
 			"sdk/go/bin/golang":                    `cat "${0%/*}/../src/name"`,
 			"sdk/go/src/name":                      "go ",
@@ -28,7 +32,6 @@ func TestToolchainsUnderTheHomeDirectoryWork(t *testing.T) {
 			".local/share/pipx/venvs/t/bin/tool":   `cat "$(dirname "$(readlink -f "$0")")/../lib/name"`,
 			".local/share/pipx/venvs/t/lib/name":   "pipx ",
 			".local/share/pipx/venvs/t/pyvenv.cfg": "",
-			".local/bin/other":                     "",
 			"bin/own":                              "echo own",
 		} {
 			b.write(b.home+"/"+name, content)
@@ -42,7 +45,7 @@ func TestToolchainsUnderTheHomeDirectoryWork(t *testing.T) {
 			b.prependPath(b.home + "/" + dir)
 		}
 
-		assert.Equal(t, "python node rust go pipx own\n", b.ok("py; js; rustup; golang; tool; own"))
+		assert.Equal(t, "python node rust uv go pipx own\n", b.ok("py; js; rustup; uv; golang; tool; own"))
 		for _, name := range secrets {
 			b.fails("cat " + b.home + "/" + name)
 		}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"slices"
@@ -44,8 +45,10 @@ func (l *Layout) GrantToolchains(list string) Search {
 		if !message.Within(resolved, "/usr") || message.Within(resolved, "/usr/local") {
 			l.grantPrograms(resolved)
 			l.grantLinked(resolved)
-			s.Env = append(s.Env, l.grantManager(resolved)...)
 		}
+		s.Env = slices.Concat(s.Env, l.grantManager(resolved),
+			l.grantInstalled(resolved, "rustup", "RUSTUP_HOME", ".rustup"),
+			l.grantInstalled(resolved, "uv", "UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"))
 	}
 	for _, name := range []string{"GOROOT", "JAVA_HOME"} {
 		if resolved, ok := l.reach(os.Getenv(name)); ok && l.shows(resolved) {
@@ -57,8 +60,8 @@ func (l *Layout) GrantToolchains(list string) Search {
 
 // isPersonal reports whether a directory holds much more than programs.
 func (l *Layout) isPersonal(dir string) bool {
-	shared := []string{l.Home + "/.local/share", l.Home + "/.config", "/home", "/etc", "/var/tmp", "/tmp", "/run", "/opt"}
-	return slices.ContainsFunc(shared, func(s string) bool { return message.Within(s, dir) })
+	shared := []string{l.Home + "/.local/share", l.Home + "/.config", "/root", "/home", "/etc", "/var/tmp", "/tmp", "/run", "/opt"}
+	return path.Dir(dir) == "/home" || slices.ContainsFunc(shared, func(s string) bool { return message.Within(s, dir) })
 }
 
 // grantPrograms grants a directory of programs, with its toolchain.
@@ -135,18 +138,20 @@ func (l *Layout) grantBaseInterpreter(prefix string) {
 	}
 }
 
-// grantManager grants what the shims in dir dispatch to, and returns the variables that point there.
-func (l *Layout) grantManager(dir string) (env []string) {
+// grantInstalled grants what a program in dir has installed elsewhere, and returns the variable that points there.
+func (l *Layout) grantInstalled(dir, program, variable, usual string) []string {
+	installed := cmp.Or(os.Getenv(variable), path.Join(l.Home, usual))
+	if !exists(path.Join(dir, program)) || !exists(installed) {
+		return nil
+	}
+	l.grantPart(installed)
+	return []string{variable + "=" + installed}
+}
+
+// grantManager grants what the shims in dir dispatch to, and returns the variable that points there.
+func (l *Layout) grantManager(dir string) []string {
 	prefix := path.Dir(dir)
 	switch name := strings.TrimPrefix(path.Base(prefix), "."); {
-	case exists(path.Join(dir, "rustup")):
-		home := os.Getenv("RUSTUP_HOME")
-		if home == "" {
-			home = l.Home + "/.rustup"
-		}
-		l.grantPart(home + "/toolchains")
-		l.grantPart(home + "/settings.toml")
-		return []string{"RUSTUP_HOME=" + home}
 	case name == "volta":
 		l.grantPart(prefix + "/tools")
 		return []string{"VOLTA_HOME=" + prefix}
