@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -114,6 +115,20 @@ func TestExecPassesOnSignals(t *testing.T) {
 	}
 	cliOK(t, b, "undo")
 	assert.Equal(t, strings.Repeat("bye\n", 5), b.Read("last.txt"))
+}
+
+func TestExecCanBeStoppedWhileItWaitsForItsTurn(t *testing.T) {
+	b := cliBoxWithCommands(t)
+	holder, stdin := cliStart(t, b, "exec", "--timeout=5m", "-c", "echo ready; cat > held.txt")
+	waiter := b.Command("exec", "--", "touch", "late.txt")
+	require.NoError(t, waiter.Start())
+	time.Sleep(500 * time.Millisecond) // it must end whether or not it has reached the lock by now
+	require.NoError(t, waiter.Process.Signal(syscall.SIGTERM))
+	require.Error(t, waiter.Wait())
+
+	require.NoError(t, stdin.Close())
+	require.NoError(t, holder.Wait())
+	assert.False(t, b.Exists("late.txt"))
 }
 
 func TestExecAsAJobOutlastsTheTimeoutAndHoldsNoLock(t *testing.T) {

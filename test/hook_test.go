@@ -118,7 +118,8 @@ func TestHookBlocksOnEveryFailure(t *testing.T) {
 func TestHookAuditsARefusal(t *testing.T) {
 	b := cliBoxWithCommands(t).Setenv("MCP_SANDBOX_AUDIT_LOG=../audit.log")
 	cliFails(t, b.RunWithInput(hookEvent(b.Root, harness.Args{"command": "touch x"}), "hook", "--fast-path-fallback-to-sandbox=false"), 2)
-	assert.Regexp(t, `"operation":"hook".*touch x.*forbidden`, b.Read("../audit.log"))
+	cliFails(t, b.RunWithInput(hookEvent(b.Home, harness.Args{"command": "ls"}), "hook"), 2)
+	assert.Regexp(t, `"operation":"hook".*touch x.*forbidden.*\n.*"operation":"hook".*forbidden`, b.Read("../audit.log"))
 }
 
 func TestHookLeavesOtherToolsAlone(t *testing.T) {

@@ -101,7 +101,11 @@ func directories() syntax[[]string] {
 	return s
 }
 
-func patterns() syntax[[]string] { return list("gitignore-style patterns such as *.pem", ignore.Check) }
+func patterns() syntax[[]string] {
+	s := list("gitignore-style patterns such as *.pem", ignore.Check)
+	s.whenEmpty = "only the built-in ones"
+	return s
+}
 
 func names(of string) syntax[[]string] {
 	return list(of, func(item string) error {

@@ -71,6 +71,15 @@ func TestOwnFilesInTheRootAreSetApart(t *testing.T) {
 	require.ErrorIs(t, err, infrastructure.InvalidConfig)
 }
 
+func TestTheRunningProgramIsProtected(t *testing.T) {
+	fakeHome(t)
+	program, err := os.Executable()
+	require.NoError(t, err)
+	rules, err := Config{}.Rules(filepath.Dir(program))
+	require.NoError(t, err)
+	assert.Equal(t, "["+filepath.Base(program)+"]", fmt.Sprint(rules.ConfigFiles))
+}
+
 func TestDirectoryListsTakeAbsolutePathsOnlyIntoTheRoot(t *testing.T) {
 	root := fakeHome(t)
 	rules, err := Config{WriteDirs: []string{"./out/", "~/a", filepath.Join(root, "b", "c")}}.Rules(root)

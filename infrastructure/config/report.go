@@ -2,11 +2,14 @@ package config
 
 import "cmp"
 
+// DefaultOrigin is the origin of a setting that no source gives.
+const DefaultOrigin = "default"
+
 // Effective is one setting as it is in force.
 type Effective struct {
 	Name   string `json:"name"` // its flag's
 	Value  string `json:"value"`
-	Origin string `json:"origin"` // "default", or a flag, variable, profile or place in a file
+	Origin string `json:"origin"` // DefaultOrigin, or a flag, variable, profile or place in a file
 }
 
 // Effective lists the settings in force, leaving out shorthands for others.
@@ -14,7 +17,7 @@ func (l *Loaded) Effective() []Effective {
 	var all []Effective
 	for _, s := range table() {
 		if s.expand == nil {
-			all = append(all, Effective{Name: s.flag(), Value: s.show(&l.Config), Origin: cmp.Or(l.origins[s], "default")})
+			all = append(all, Effective{Name: s.flag(), Value: s.show(&l.Config), Origin: cmp.Or(l.origins[s], DefaultOrigin)})
 		}
 	}
 	return all

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func (c Config) Rules(root string, auditFiles ...string) (domain.Rules, error) {
 		Secrets:           slices.Clone(c.Secrets),
 		Protected:         slices.Clone(c.Protected),
 		Rebuildable:       slices.Clone(c.Rebuildable),
-		ConfigFiles:       within(root, c.files...),
+		ConfigFiles:       within(root, c.trustedFiles()...),
 	}
 	inRoot := func(dir string) (domain.RelativePath, error) { return directoryIn(root, dir) }
 	var err error
@@ -64,6 +65,14 @@ func (c Config) Rules(root string, auditFiles ...string) (domain.Rules, error) {
 	}
 	rules.Private, err = c.private(root, auditFiles)
 	return rules, err
+}
+
+// trustedFiles are those that decide the policy at the next start: the settings, and this program itself.
+func (c Config) trustedFiles() []string {
+	if program, err := os.Executable(); err == nil {
+		return append(slices.Clone(c.files), program)
+	}
+	return c.files
 }
 
 func parseAll[T any](name string, items []string, parse func(string) (T, error)) ([]T, error) {

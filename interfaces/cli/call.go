@@ -25,7 +25,7 @@ func newCall(s *settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "call TOOL [key=value...]",
 		Short: "Call one tool and print its result",
-		Long:  "Calls one tool as a client would. The result goes to stdout and notices to stderr.\nLists and objects are given as JSON. The exit code is 1 if the tool fails.",
+		Long:  "Calls one tool. The result goes to stdout and notices to stderr.\nLists and objects are given as JSON. The exit code is 1 if the tool fails.",
 		Example: `  mcp-sandbox call write_file path=notes.md content='# Notes'
   mcp-sandbox call edit_file path=notes.md edits='[{"oldText":"Notes","newText":"Plan"}]'
   date | mcp-sandbox call append_file path=log.txt --stdin content`,

@@ -48,7 +48,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   programName + " [flags] [ROOT]",
 		Short: "Give an AI assistant a directory to work in",
-		Long: `mcp-sandbox gives an AI assistant one directory to work in, over MCP: file tools,
+		Long: `mcp-sandbox gives an AI assistant one directory to work in, over MCP: files,
 shell commands and Python, under one policy, with every change undoable.
 With no command it serves ROOT on stdin and stdout.`,
 		Example: `  mcp-sandbox client-config claude-desktop --root ~/notes

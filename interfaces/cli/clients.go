@@ -62,7 +62,7 @@ func newClientConfig(s *settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "client-config CLIENT [ROOT]",
 		Short: "Print the entry that connects a client",
-		Long: "Prints the entry that makes a client start this program with the settings now in force.\n" +
+		Long: "Prints the entry that makes a client start this program with these settings.\n" +
 			"CLIENT is one of " + strings.Join(names, ", ") + ".",
 		Example:   "  mcp-sandbox client-config claude-code --root . --profile project\n  mcp-sandbox client-config hook",
 		ValidArgs: names,

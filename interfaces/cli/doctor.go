@@ -90,12 +90,10 @@ func verdictOf(err error) verdict {
 // render puts the findings after the settings, where they stay on the screen.
 func (d diagnosis) render(colours palette, width int) string {
 	p := &page{colours: colours, width: width}
-	p.heading("Settings")
+	p.heading("Settings (the default, unless a source is named)")
 	for _, setting := range d.Settings {
 		text, tone := strings.ReplaceAll(setting.Value, ",", ", "), plain
-		if setting.Origin == "default" {
-			text += " (default)"
-		} else {
+		if setting.Origin != config.DefaultOrigin {
 			text, tone = text+" (from "+setting.Origin+")", cyan
 		}
 		p.row(setting.Name, len("fast-path-fallback-to-sandbox"), tone, text)

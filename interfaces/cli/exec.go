@@ -31,7 +31,7 @@ func newExec(s *settings) *cobra.Command {
 		Use:   "exec [flags] (-- CMD ARG... | -c SCRIPT)",
 		Short: "Run a command, confined and undoable",
 		Long: `Runs a command under the sandbox's policy, with this terminal or these pipes.
-With no root set, the root is the enclosing git work tree, or else this directory.
+The root is, unless set, the enclosing git work tree, or else this directory.
 The exit code is the command's, 124 on timeout, or 125 if it was refused.`,
 		Example: "  mcp-sandbox exec --timeout 5m -- make test\n  mcp-sandbox exec -c 'sort names.txt | uniq > unique.txt'",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -48,8 +48,10 @@ The exit code is the command's, 124 on timeout, or 125 if it was refused.`,
 			survivePipeClosing()
 			return s.within(cmd.Context(), assembly.OneCall, workTreeAround(cwd), func(ctx context.Context, box session) (err error) {
 				// A directory outside the root is a mistake only if it was asked for.
-				if run.Dir, err = box.inRoot(ctx, "run_command", cwd); err != nil && cwd != "" {
-					return err
+				if cwd != "" || isWithin(box.Root(), physical(".")) {
+					if run.Dir, err = box.inRoot(ctx, "run_command", cwd); err != nil {
+						return err
+					}
 				}
 				if asJob {
 					return execute(ctx, box.Commands.StreamAsJob, run)
@@ -62,15 +64,6 @@ The exit code is the command's, 124 on timeout, or 125 if it was refused.`,
 	cmd.Flags().StringVar(&cwd, cwdFlag, "", "Start in this `directory`, as if you had changed to it.")
 	cmd.Flags().BoolVar(&asJob, jobFlag, false, "Run as a job: with no time limit, and without holding up other changes.")
 	return cmd
-}
-
-// inRoot returns the place in the root of a host path. It fails with Forbidden for one outside.
-func (s session) inRoot(ctx context.Context, operation, path string) (domain.RelativePath, error) {
-	path = physical(path)
-	if !isWithin(s.Root(), path) {
-		return domain.RelativePath{}, domain.Forbidden.Errorf("%s is outside the root, %s", path, s.Root())
-	}
-	return s.Locate(ctx, operation, path)
 }
 
 func execute(ctx context.Context, stream func(context.Context, guard.Command) (guard.Outcome, error), run guard.Command) error {

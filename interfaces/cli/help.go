@@ -25,7 +25,7 @@ func printUsage(cmd *cobra.Command) error {
 	}
 	fmt.Fprintf(&text, "\nFlags:\n%s", cmd.LocalNonPersistentFlags().FlagUsagesWrapped(width))
 	if cmd.HasParent() {
-		fmt.Fprintf(&text, "\nIt also takes --root, --profile, --config and the other settings in '%s --help'.\n", programName)
+		fmt.Fprintf(&text, "\nFor --root, --profile and the other settings, see '%s --help'.\n", programName)
 	} else {
 		text.WriteString("\nSettings, for every command (--max-file-size is also MCP_SANDBOX_MAX_FILE_SIZE):\n")
 		text.WriteString(cmd.PersistentFlags().FlagUsagesWrapped(width))

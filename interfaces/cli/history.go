@@ -25,7 +25,7 @@ func newHistory(s *settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "history [ID]",
 		Short:   "List changes, or show one as a diff",
-		Long:    "Lists changes, newest first, or shows one as a diff.\nWith no root set, the root is the nearest enclosing directory that has history.",
+		Long:    "Lists changes, newest first, or shows one as a diff.\nThe root is, unless set, the nearest enclosing directory that has history.",
 		Example: "  mcp-sandbox history --path src\n  mcp-sandbox history 12",
 		Args:    takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {

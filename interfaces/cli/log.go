@@ -24,9 +24,12 @@ func newLog(settings config.Config, floor zerolog.Level) zerolog.Logger {
 }
 
 func logSettings(log zerolog.Logger, loaded *config.Loaded, root string) {
-	settings := zerolog.Dict()
+	settings, onTerminal := zerolog.Dict(), isTerminal(os.Stderr)
 	for _, setting := range loaded.Effective() {
-		settings.Str(setting.Name, setting.Value)
+		// On a terminal, the defaults would push all else off the screen.
+		if setting.Origin != config.DefaultOrigin || !onTerminal {
+			settings.Str(setting.Name, setting.Value)
+		}
 	}
 	log.Info().Str("version", version()).Str("root", root).Dict("settings", settings).Msg("serving")
 	for _, warning := range loaded.Warnings {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/rs/zerolog"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
 )
@@ -38,6 +40,15 @@ func (s *settings) within(ctx context.Context, use assembly.Use, findRoot config
 	}
 	defer closeSandbox(box, log)
 	return work(ctx, session{box, loaded, log})
+}
+
+// inRoot returns the place in the root of a host path. It fails with Forbidden for one outside.
+func (s session) inRoot(ctx context.Context, operation, path string) (domain.RelativePath, error) {
+	place, err := s.Locate(ctx, operation, physical(path))
+	if errors.Is(err, domain.Forbidden) {
+		err = domain.Forbidden.Errorf("%s is outside the root, %s", path, s.Root())
+	}
+	return place, err
 }
 
 // closeSandbox leaves the exit code alone: by now, every change that was reported is safe on disk.

@@ -19,8 +19,9 @@ func newUndo(s *settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "undo [ID]",
 		Short: "Take a change back",
-		Long: `Takes back the newest change, or the one with this ID. An undo is a change too, so it can be undone by ID.
-With no root set, the root is the nearest enclosing directory that has history.`,
+		Long: `Takes back the newest change, or the one with this ID.
+An undo is a change too, so it can be undone by its own ID.
+The root is, unless set, the nearest enclosing directory that has history.`,
 		Example: "  mcp-sandbox undo\n  mcp-sandbox undo --since 12",
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

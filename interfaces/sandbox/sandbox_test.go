@@ -131,3 +131,21 @@ func TestClosingRemovesATemporarySandboxWhateverIsInFlight(t *testing.T) {
 	require.ErrorIs(t, failure(box.Write(t.Context(), "late.txt", nil)), sandbox.ErrUnavailable)
 	assert.NoDirExists(t, filepath.Dir(box.Root()))
 }
+
+func BenchmarkOpen(b *testing.B) {
+	for _, files := range []int{0, 10_000} {
+		b.Run(fmt.Sprint(files, " files"), func(b *testing.B) {
+			settings := sandbox.DefaultConfig()
+			settings.Root, settings.StateDir = b.TempDir(), b.TempDir()
+			for i := range files {
+				require.NoError(b, os.WriteFile(filepath.Join(settings.Root, fmt.Sprint(i)), nil, 0o600))
+			}
+			for b.Loop() {
+				box := must(sandbox.Open(b.Context(), settings))
+				b.StopTimer()
+				require.NoError(b, box.Close())
+				b.StartTimer()
+			}
+		})
+	}
+}
