@@ -167,8 +167,9 @@ func lacksPOSIXSemantics(err error) bool {
 	return false
 }
 
+// hardLink asks for the right to delete, because a file that another program holds would keep its new name too.
 func (d directory) hardLink(name string, destination directory, newName string) error {
-	return d.with(name, itself(windows.FILE_WRITE_ATTRIBUTES), func(handle windows.Handle) error {
+	return d.with(name, itself(windows.FILE_WRITE_ATTRIBUTES|windows.DELETE), func(handle windows.Handle) error {
 		return setName(handle, fileLinkInformation, 0, destination, newName)
 	})
 }

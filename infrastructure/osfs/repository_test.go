@@ -89,8 +89,12 @@ func TestListsMoreThanOneBufferOfNames(t *testing.T) {
 	assert.Len(t, names, count)
 }
 
-func TestANameTooLongIsAnInvalidPath(t *testing.T) {
-	assert.ErrorIs(t, create(newRepository(t), at(strings.Repeat("n", 300)), ""), domain.InvalidPath)
+func TestANameTooLongIsMissingAndCannotBeCreated(t *testing.T) {
+	r, long := newRepository(t), at(strings.Repeat("n", 300))
+	entry, err := r.Resolve(long)
+	require.NoError(t, err)
+	assert.Equal(t, domain.Missing, entry.Kind)
+	assert.ErrorIs(t, create(r, long, ""), domain.InvalidPath)
 }
 
 func TestCreationTimeIsUnknownOrRight(t *testing.T) {

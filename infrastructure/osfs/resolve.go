@@ -16,7 +16,7 @@ const maxLinks = 40 // as many as Linux follows
 // stat describes p itself, under the spelling that the disk has for it.
 func (s *PathSandbox) stat(p domain.RelativePath) (domain.Entry, error) {
 	entry, err := s.driver.stat(p)
-	if err != nil && faultOf(err) == errMissing {
+	if isAbsent(err) {
 		entry, err = domain.Entry{}, nil
 	}
 	entry.Path = p
@@ -29,13 +29,19 @@ func (s *PathSandbox) stat(p domain.RelativePath) (domain.Entry, error) {
 	return entry, nil
 }
 
+// isAbsent counts a name that cannot exist here as missing, so that callers answer alike on every system.
+func isAbsent(err error) bool {
+	known := faultOf(err)
+	return known == errMissing || known == errName
+}
+
 // respell replaces names that only reach an entry, by another case or as a short name, with its own.
 // Rules are written for the latter.
 func (s *PathSandbox) respell(p domain.RelativePath) (domain.RelativePath, error) {
 	var stored domain.RelativePath
 	for step := range p.Descent() {
 		name, err := s.driver.storedName(stored.Child(step.Name()))
-		if faultOf(err) == errMissing {
+		if isAbsent(err) {
 			return p.Rebase(step.Parent(), stored), nil
 		}
 		if err != nil {

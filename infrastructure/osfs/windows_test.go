@@ -81,9 +81,8 @@ func TestNoOtherNameReachesAFileOrADevice(t *testing.T) {
 	put(t, r, ".env", "secret")
 	for _, name := range []string{".env.", ".env ", ".env. .", ".en?", ".e*", ".en>", `.\.env`, "NUL", "con", "COM1", "aux.txt"} {
 		entry, err := r.Resolve(at(name))
-		if err != nil {
-			assert.ErrorIs(t, err, domain.InvalidPath, name)
-		} else if entry.Kind != domain.Missing {
+		require.NoError(t, err, name)
+		if entry.Kind != domain.Missing {
 			assert.Equal(t, at(".env"), entry.Path, name)
 		}
 	}
@@ -114,6 +113,7 @@ func TestAFileThatAnotherProgramHoldsIsAConflict(t *testing.T) {
 	put(t, r, "new", "new")
 	assert.ErrorIs(t, r.Replace(at("new"), at("a")), domain.Conflict)
 	assert.ErrorIs(t, r.Remove(at("a")), domain.Conflict)
+	assert.ErrorIs(t, r.HardLink(at("a"), at("b")), domain.Conflict)
 	content, err := read(r, at("a"))
 	require.NoError(t, err)
 	assert.Equal(t, "old", content)

@@ -41,7 +41,8 @@ func New(t testing.TB) *Box {
 	})
 	b.Setenv("HOME="+b.Home, "MCP_SANDBOX_ROOT="+b.Root, "MCP_SANDBOX_STATE_DIR="+b.State)
 	if runtime.GOOS == "windows" {
-		b.Setenv("USERPROFILE="+b.Home, "APPDATA="+b.Home, "LOCALAPPDATA="+b.Home)
+		data := filepath.Join(b.Home, "AppData")
+		b.Setenv("USERPROFILE="+b.Home, "APPDATA="+filepath.Join(data, "Roaming"), "LOCALAPPDATA="+filepath.Join(data, "Local"))
 	}
 	return b
 }
