@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -28,8 +29,9 @@ func (s *Store) tidy(l *ledger) {
 // sweep removes the content that nothing refers to, including what a killed process had put.
 // A file goes before its row, so there is never a file that the index does not know.
 func (s *Store) sweep(l *ledger) error {
-	if err := os.RemoveAll(s.incoming); err != nil {
-		return err
+	drafts, _ := os.ReadDir(s.incoming) // there may be no such directory
+	for _, draft := range drafts {
+		_ = os.Remove(filepath.Join(s.incoming, draft.Name())) // one that stays must not keep the rest
 	}
 	var unreferenced []piece
 	var p piece
