@@ -98,7 +98,7 @@ func (e *evidence) add(sample []byte) {
 
 func (e *evidence) verdict() Encoding {
 	if e.strays >= max(1, e.characters) {
-		return Encoding{charset: windows1252, guessed: true}
+		return guessed1252
 	}
 	return Encoding{}
 }

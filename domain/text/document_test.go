@@ -1,6 +1,7 @@
 package text_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -137,4 +138,34 @@ func FuzzEdit(f *testing.F) {
 		}
 		require.Equal(t, before, patched(t, document.Text(), text.Diff("a", "b", document.Text(), before)))
 	})
+}
+
+// Short texts of blanks and endings reach every corner of tolerant matching.
+func TestTolerantEditsChangeOnlyWhatTheyName(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	draw := func(most int, parts ...string) (s string) {
+		for range random.IntN(most + 1) {
+			s += parts[random.IntN(len(parts))]
+		}
+		return s
+	}
+	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
+	tolerated := 0
+	for range 10_000 {
+		ending := []string{"\n", "\r\n"}[random.IntN(2)]
+		before := "^" + ending + draw(10, "a", "a", " ", "\t", ending, ending)
+		edit := text.Edit{Old: draw(4, "a", "a", " ", "\n", "\n"), New: draw(3, "b", " ", "\n"), All: random.IntN(2) == 0}
+		document := load(t, before, "")
+		outcome, err := document.Apply(edit, roomy)
+		if err != nil || outcome.Tolerated == "" {
+			continue
+		}
+		tolerated++
+		after, about := document.Text(), []any{"%q with %#v gave %q", before, edit, document.Text()}
+		require.Equal(t, strings.Count(before, "a")-outcome.Replacements*len(squeeze(edit.Old)), strings.Count(after, "a"), about...)
+		require.Equal(t, outcome.Replacements*len(squeeze(edit.New)), strings.Count(after, "b"), about...)
+		require.NotRegexp(t, "[\r\n]", strings.ReplaceAll(after, ending, ""), about...)
+		require.True(t, strings.HasPrefix(after, "^"), about...)
+	}
+	assert.Greater(t, tolerated, 300)
 }

@@ -41,6 +41,8 @@ var (
 	utf32BE     = &charset{"utf-32be", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), "\x00\x00\xFE\xFF", "\x00\x00\x00\n"}
 	windows1252 = &charset{"windows-1252", charmap.Windows1252, "", "\n"}
 
+	guessed1252 = Encoding{charset: windows1252, guessed: true}
+
 	// UTF-32LE comes before UTF-16LE, whose mark is the start of its own.
 	unicodeSets = []*charset{utf8Set, utf32LE, utf32BE, utf16LE, utf16BE}
 )

@@ -88,7 +88,8 @@ func (f *File) scan(ctx context.Context, start, end int64, visit func(at int64, 
 func (f *File) start() int64 { return int64(len(f.encoding.Mark())) }
 
 // boundary returns the first offset from at on where a character starts, as far as that can be told
-// without reading from the start of the line.
+// without reading from the start of the line. A guess of Windows-1252 is cut as UTF-8 would be,
+// since the next page is located before its encoding is known.
 func (f *File) boundary(at int64) (int64, error) {
 	set := f.encoding.set()
 	unit := int64(len(set.newline))
@@ -103,7 +104,7 @@ func (f *File) boundary(at int64) (int64, error) {
 	}
 	before, after := near[:at-from], near[at-from:]
 	switch {
-	case set == utf8Set:
+	case set == utf8Set, f.encoding == guessed1252:
 		whole := len(TrimPartialRune(before))
 		if _, size := utf8.DecodeRune(near[whole:]); whole < len(before) && size > 1 {
 			return from + int64(whole+size), nil

@@ -29,10 +29,7 @@ func noMatch(text string, edit Edit) error {
 
 // nearestLines shows the part of text that is most like old, around the first line that differs.
 func nearestLines(text, old string) string {
-	var wanted []string
-	for line := range strings.Lines(strings.Trim(old, "\r\n")) {
-		wanted = append(wanted, line)
-	}
+	wanted := strings.Split(strings.Trim(old, "\r\n"), "\n")
 	start, ok := startBySharedLines(text, wanted)
 	if !ok {
 		start, ok = startByLikeness(text, wanted)

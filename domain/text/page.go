@@ -149,7 +149,8 @@ func (f *File) fitBackwards(ctx context.Context, end, wanted int64, budget, perL
 			keep++
 		}
 	}
-	return from + f.rawOffset(raw, text, keep), lines, nil
+	start, err = f.boundary(from + f.rawOffset(raw, text, keep))
+	return start, lines, err
 }
 
 // lineAt numbers the line that holds an offset, or returns 0 if that is not needed: it costs a scan.
@@ -185,6 +186,11 @@ func (f *File) render(ctx context.Context, s span, l layout) (Page, error) {
 	}
 	shown, used, lines := l.fit(text)
 	length := f.rawOffset(raw, text, used)
+	if f.encoding == guessed1252 && used < len(text) { // end where boundary would
+		whole := TrimPartialRune(raw[:length])
+		shown, used, lines = l.fit(f.encoding.Decode(whole))
+		length = int64(len(whole))
+	}
 	page := Page{Text: shown, Start: s.start, End: s.start + length}
 	if l.firstLine > 0 && lines > 0 {
 		page.FirstLine, page.LastLine = l.firstLine, l.firstLine+lines-1
@@ -241,9 +247,9 @@ func (f *File) rawBudget(budget int) int64 {
 	return int64(perByte * (budget + 2*utf8.UTFMax))
 }
 
-// decode reads a span as valid UTF-8. Bytes that are not UTF-8 make it weigh the evidence.
+// decode reads a span as valid UTF-8. Bytes that are not UTF-8, there or in the head, make it weigh the evidence.
 func (f *File) decode(ctx context.Context, s span) (raw, text []byte, err error) {
-	if raw, err = f.Bytes(s.start, s.end); err != nil || f.encoding.IsUTF8() && utf8.Valid(raw) {
+	if raw, err = f.Bytes(s.start, s.end); err != nil || f.encoding.IsUTF8() && utf8.Valid(raw) && utf8.Valid(TrimPartialRune(f.head)) {
 		return raw, raw, err
 	}
 	err = f.settle(ctx, span{0, sampleLength}, s)

@@ -120,6 +120,17 @@ func TestPagingGivesEverythingOnce(t *testing.T) {
 	})
 }
 
+func TestWindows1252ThatLooksLikeUTF8AtAPageEnd(t *testing.T) {
+	content := strings.Repeat("„groß“ é ", 40) // ß“ is also a UTF-8 character
+	data := saved(t, "windows-1252", content)
+	assert.Equal(t, "groß“", joined(pages(t, saved(t, "windows-1252", "„é\ngroß“"), "", text.Window{Tail: 1}, 100)))
+	for budget := 32; budget < 50; budget++ {
+		for _, w := range []text.Window{{}, {Tail: 1}} {
+			assert.Equal(t, content, joined(pages(t, data, "", w, budget)))
+		}
+	}
+}
+
 func TestLinesFarIntoAFile(t *testing.T) {
 	var content strings.Builder
 	for i := 1; i <= 50_000; i++ {
