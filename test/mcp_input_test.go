@@ -28,7 +28,7 @@ func TestBadArgumentsChangeNothing(t *testing.T) {
 		{"invalid_argument", "paths is empty", "read_multiple_files", harness.Args{"paths": []string{}}},
 		{"invalid_argument", "missing closing )", "search_content", harness.Args{"pattern": "("}},
 		{"invalid_path", "NUL", "read_file", harness.Args{"path": "a\x00"}},
-		{"invalid_path", "cannot be created", "write_file", harness.Args{"path": "what?.txt", "content": "x"}},
+		{"invalid_path", "what?.txt", "write_file", harness.Args{"path": "what?.txt", "content": "x"}},
 		{"file_not_found", "a.txt", "read_file", harness.Args{"path": b.Path("a.text")}},
 		{"file_too_large", "MCP_SANDBOX_MAX_FILE_SIZE", "write_file", harness.Args{"path": "a.txt", "content": strings.Repeat("x", 1025)}},
 		{"forbidden", "MCP_SANDBOX_ALLOW_HIDDEN", "write_file", harness.Args{"path": ".hidden", "content": "x"}},

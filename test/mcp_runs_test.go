@@ -22,10 +22,10 @@ func needWorkingCommands(t *testing.T, s *harness.Server) {
 func TestACommandIsWordedForTheModel(t *testing.T) {
 	s := harness.New(t).Serve("--max-output", "2KB")
 	needWorkingCommands(t, s)
-	result := s.OK("run_command", harness.Args{"command": `cat > a.txt; printf café; exit 3`, "stdin": "A"})
-	assert.Equal(t, "café", result.Text)
+	result := s.OK("run_command", harness.Args{"command": `cat > a.txt; printf 'caf\351'; exit 3`, "stdin": "A"})
+	assert.Equal(t, `caf\xe9`, result.Text)
 	assert.Subset(t, result.Meta, map[string]any{"exit_code": 3.0, "route": "sandbox", "change_id": 1.0})
-	for _, words := range []string{"Exit code 3", "created a.txt", "change 1"} {
+	for _, words := range []string{"Exit code 3", "created a.txt", "change 1", `\xNN`} {
 		assert.Contains(t, result.Notice, words)
 	}
 

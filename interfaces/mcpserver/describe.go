@@ -64,7 +64,7 @@ func describeCommands(c *call) []string {
 		return []string{"Commands are refused: " + domain.Explain(err).Message}
 	}
 	limits := c.app.Limits()
-	lines := []string{fmt.Sprintf("Commands run in the %s isolation tier, for %v unless they ask for more, and for at most %v.", tier.Name, limits.Timeout, limits.MaxTimeout)}
+	lines := []string{fmt.Sprintf("Commands run in the %s isolation tier. Their timeout is %v by default, and at most %v.", tier.Name, limits.Timeout, limits.MaxTimeout)}
 	if hosts := c.app.Rules().Hosts; len(hosts) > 0 {
 		lines = append(lines, "Commands can reach only these hosts, through the proxy that their environment names: "+strings.Join(hosts, ", "))
 	} else {
