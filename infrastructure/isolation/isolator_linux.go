@@ -158,7 +158,7 @@ func (i *Isolator) Close() error {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.closed = true
-	i.running.killAll()
+	i.running.close()
 	for _, p := range i.pools {
 		p.close()
 	}

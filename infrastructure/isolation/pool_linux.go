@@ -4,13 +4,10 @@ package isolation
 
 import (
 	"context"
-	"io"
-	"net"
 	"os"
 	"os/exec"
 	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,8 +23,14 @@ type pool struct {
 	setup               func() (*message.Setup, error)
 
 	mu     sync.Mutex
-	helper *socket
+	helper *helper
 	closed bool
+}
+
+// helper is a running helper, and the socket on which it takes launches.
+type helper struct {
+	*socket
+	gone chan struct{} // closed once it has been reaped, which in a PID namespace is after all the others
 }
 
 // open tries the whole set-up. A *message.Outcome is the system's refusal of it.
@@ -36,27 +39,28 @@ func (p *pool) open(ctx context.Context) (err error) {
 	return err
 }
 
-// dispatch hands a launch's descriptors to a helper.
-func (p *pool) dispatch(ctx context.Context, fds []int) (err error) {
+// dispatch hands a launch's descriptors to a helper, and returns the channel that tells of that one's end.
+func (p *pool) dispatch(ctx context.Context, fds []int) (gone <-chan struct{}, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		return errClosed()
+		return nil, errClosed()
 	}
 	if p.helper == nil || message.Send(p.helper, nil, fds...) != nil {
 		p.discard()
 		if p.helper, err = p.startHelper(ctx); err != nil {
-			return err
+			return nil, err
 		}
 		err = message.Send(p.helper, nil, fds...)
 	}
+	gone = p.helper.gone
 	if !p.namespaces {
 		p.discard()
 		if !p.oneShot {
 			go p.refill()
 		}
 	}
-	return err
+	return gone, err
 }
 
 func (p *pool) refill() {
@@ -81,7 +85,7 @@ func (p *pool) close() {
 	p.discard()
 }
 
-func (p *pool) startHelper(ctx context.Context) (*socket, error) {
+func (p *pool) startHelper(ctx context.Context) (*helper, error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, message.Failed("make a socket", err)
@@ -95,8 +99,9 @@ func (p *pool) startHelper(ctx context.Context) (*socket, error) {
 		SysProcAttr: helperAttributes(p.namespaces),
 	}
 	// The host is surveyed while the kernel makes the namespaces.
-	started := make(chan error)
+	started, gone := make(chan error), make(chan struct{})
 	go func() {
+		defer close(gone)
 		err := cmd.Start()
 		_ = theirs.Close()
 		if started <- message.Failed("start the helper", err); err == nil {
@@ -114,7 +119,7 @@ func (p *pool) startHelper(ctx context.Context) (*socket, error) {
 		_ = control.Close()
 		return nil, err
 	}
-	return control, nil
+	return &helper{control, gone}, nil
 }
 
 func helperAttributes(namespaces bool) *syscall.SysProcAttr {
@@ -129,63 +134,4 @@ func helperAttributes(namespaces bool) *syscall.SysProcAttr {
 		}
 	}
 	return attributes
-}
-
-// socket is the server's end of a message.Socket.
-type socket struct{ *net.UnixConn }
-
-func socketPair() (ours *socket, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	file := os.NewFile(uintptr(fds[0]), "helper")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		message.Close(fds[1])
-		return nil, nil, err
-	}
-	return &socket{conn.(*net.UnixConn)}, os.NewFile(uintptr(fds[1]), "server"), nil
-}
-
-func (s *socket) ReadWithRights(data, rights []byte) (n, rightsLen int, err error) {
-	n, rightsLen, _, _, err = s.ReadMsgUnix(data, rights)
-	return n, rightsLen, err
-}
-
-func (s *socket) WriteWithRights(data, rights []byte) (int, error) {
-	n, _, err := s.WriteMsgUnix(data, rights, nil)
-	return n, err
-}
-
-// ask sends a message and waits for its outcome. After an error the socket is of no further use.
-func (s *socket) ask(ctx context.Context, m message.Message) (fds []int, err error) {
-	stop := context.AfterFunc(ctx, func() { _ = s.SetDeadline(time.Now()) })
-	var outcome message.Outcome
-	if err = message.Send(s, m); err == nil {
-		fds, err = message.Receive(s, &outcome)
-	}
-	switch {
-	case !stop():
-		err = ctx.Err()
-	case err != nil:
-		err = message.Failed("reach the helper", unix.ECONNRESET)
-	default:
-		err = outcome.Err()
-	}
-	if err != nil {
-		message.Close(fds...)
-		return nil, err
-	}
-	return fds, nil
-}
-
-// abandon gives up a launch that may have started all the same, and waits for the helper to end it.
-func (s *socket) abandon() {
-	const patience = 5 * time.Second
-	_ = s.CloseWrite()
-	_ = s.SetDeadline(time.Now().Add(patience))
-	_, _ = io.Copy(io.Discard, s)
-	_ = s.Close()
 }

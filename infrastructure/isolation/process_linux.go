@@ -24,10 +24,11 @@ const (
 
 // process is the server's side of a launch. Closing its socket, as the server's death does, ends it.
 type process struct {
-	helper  *socket
-	streams *streams
-	ended   chan struct{}
-	exit    port.Exit
+	helper     *socket
+	helperGone <-chan struct{}
+	streams    *streams
+	ended      chan struct{}
+	exit       port.Exit
 
 	mu      sync.Mutex
 	refused []string
@@ -39,18 +40,17 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 		return nil, startError(err)
 	}
 	request.Terminal = streams.terminal != nil
-	helper, listener, err := dispatch(ctx, pool, request, streams.fds)
+	p := &process{streams: streams, ended: make(chan struct{})}
+	listener, err := p.start(ctx, pool, request)
 	if err != nil {
 		streams.abandon()
 		return nil, startError(err)
 	}
-	p := &process{helper: helper, streams: streams, ended: make(chan struct{})}
 	streams.start()
 	if listener != nil {
 		go i.options.Proxy.Serve(listener, p.refuse)
 	}
-	metered := launch.Sealed == nil || !pool.namespaces
-	i.running.add(s, p, metered)
+	i.running.add(s, p, launch.Sealed == nil || !pool.namespaces)
 	go func() {
 		defer close(p.ended)
 		p.exit = p.await(s.options, launch.Sealed)
@@ -64,28 +64,27 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 	return p, nil
 }
 
-func dispatch(ctx context.Context, pool *pool, request *message.Request, streams []int) (*socket, net.Listener, error) {
-	helper, theirs, err := socketPair()
-	if err != nil {
-		return nil, nil, err
+// start has a helper start the process, and returns the listener for its proxy, if it has one.
+func (p *process) start(ctx context.Context, pool *pool, request *message.Request) (listener net.Listener, err error) {
+	var theirs *os.File
+	if p.helper, theirs, err = socketPair(); err != nil {
+		return nil, err
 	}
-	err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, streams...))
+	p.helperGone, err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, p.streams.fds...))
 	_ = theirs.Close()
 	var fds []int
 	if err == nil {
-		fds, err = helper.ask(ctx, request)
+		fds, err = p.helper.ask(ctx, request)
 	}
-	var listener net.Listener
 	if len(fds) > 0 {
 		file := os.NewFile(uintptr(fds[0]), "proxy")
 		listener, err = net.FileListener(file)
 		_ = file.Close()
 	}
 	if err != nil {
-		helper.abandon()
-		return nil, nil, err
+		p.helper.abandon()
 	}
-	return helper, listener, nil
+	return listener, err
 }
 
 func startError(err error) error {
@@ -108,7 +107,8 @@ func (p *process) await(options Options, sealed *port.Sealed) port.Exit {
 	defer p.helper.Close()
 	var exit message.Exit
 	if _, err := message.Receive(p.helper, &exit); err != nil {
-		return port.Exit{Code: killedCode} // the helper has died, and the command with it
+		<-p.helperGone // it has died, and takes the command with it
+		return port.Exit{Code: killedCode}
 	}
 	var limit string
 	switch exit.Limit {

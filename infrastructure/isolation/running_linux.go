@@ -24,6 +24,7 @@ type running struct {
 	mu        sync.Mutex
 	processes map[*process]*standing
 	metering  bool
+	closed    bool
 }
 
 type standing struct{ metered, stopped bool }
@@ -35,6 +36,9 @@ func (r *running) add(s *site, p *process, metered bool) {
 		r.processes = map[*process]*standing{}
 	}
 	r.processes[p] = &standing{metered: metered}
+	if r.closed {
+		p.Kill() // it was being started meanwhile
+	}
 	if metered && !r.metering {
 		r.metering = true
 		go r.meter(s)
@@ -89,8 +93,9 @@ func (r *running) remove(s *site, p *process) (limit string) {
 	return limit
 }
 
-func (r *running) killAll() {
+func (r *running) close() {
 	r.mu.Lock()
+	r.closed = true
 	processes := slices.Collect(maps.Keys(r.processes))
 	r.mu.Unlock()
 	for _, p := range processes {
