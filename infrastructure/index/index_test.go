@@ -69,14 +69,6 @@ func (f fixture) bytes() int {
 	return int(f.Usage().Bytes)
 }
 
-// listed returns the directories that were listed since it was last called.
-func (f fixture) listed() (dirs []string) {
-	for len(f.files.listed) > 0 {
-		dirs = append(dirs, (<-f.files.listed).String())
-	}
-	return dirs
-}
-
 func conform(t *testing.T, prepare func(*Index)) {
 	porttest.Index(t, func(t *testing.T, private domain.RelativePath) (port.FileSystem, port.Index) {
 		f := newFixture(t, Options{Private: []domain.RelativePath{private}})

@@ -34,6 +34,14 @@ func watched(t *testing.T, limit int, files ...string) fixture {
 	return f
 }
 
+// listed returns the directories that were listed since it was last called.
+func (f fixture) listed() (dirs []string) {
+	for len(f.files.listed) > 0 {
+		dirs = append(dirs, (<-f.files.listed).String())
+	}
+	return dirs
+}
+
 func TestIndexWithoutEvents(t *testing.T) { conform(t, func(x *Index) { x.newWatcher = nil }) }
 
 func TestIndexAtTheWatchLimit(t *testing.T) { conform(t, func(x *Index) { limitWatches(x, 3) }) }

@@ -12,9 +12,10 @@ import (
 
 // basicInformation is FILE_BASIC_INFO.
 type basicInformation struct {
-	created, accessed, written, changed windows.Filetime
-	attributes, _                       uint32
-	_                                   [0]uint64 // aligns it
+	_             [3]windows.Filetime // created, accessed and written
+	changed       windows.Filetime
+	attributes, _ uint32
+	_             [0]uint64 // aligns it
 }
 
 // nameSurrogate marks the reparse points that stand for another name: links and junctions, but not
@@ -89,7 +90,7 @@ func (d *driver) inherit(f *os.File, like domain.RelativePath) {
 	if err != nil {
 		return
 	}
-	defer windows.CloseHandle(source)
+	defer release(source)
 	for _, part := range []struct {
 		access uint32
 		what   windows.SECURITY_INFORMATION

@@ -19,7 +19,10 @@ type directory struct {
 	links  *os.Root
 }
 
-func (d directory) close() { _ = windows.CloseHandle(d.handle) }
+func (d directory) close() { release(d.handle) }
+
+// release closes a handle through which no data was written, so there is no failure to report.
+func release(handle windows.Handle) { _ = windows.CloseHandle(handle) }
 
 // opening says how to open a name.
 type opening struct {
@@ -71,7 +74,7 @@ func (d directory) with(name string, how opening, act func(windows.Handle) error
 	if err != nil {
 		return err
 	}
-	defer windows.CloseHandle(handle)
+	defer release(handle)
 	return fromStatus(act(handle))
 }
 

@@ -70,7 +70,7 @@ func (d *driver) stat(p domain.RelativePath) (domain.Entry, error) {
 	if err != nil {
 		return domain.Entry{}, err
 	}
-	defer windows.CloseHandle(handle)
+	defer release(handle)
 	return describeHandle(handle)
 }
 
@@ -172,7 +172,7 @@ func (d *driver) chmod(p domain.RelativePath, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer windows.CloseHandle(handle)
+	defer release(handle)
 	return setReadOnly(handle, mode&0o200 == 0)
 }
 
