@@ -171,7 +171,14 @@ func (g *Guard) isCurrent(known, observed port.Snapshot) bool {
 		return false
 	}
 	// One that did not fit is tried again once there is room.
-	return !g.checkpoint.unsaved[known.Path] || g.checkpoint.bytes+known.State.Size > g.ports.History.Capacity()
+	return !g.checkpoint.unsaved[known.Path] || !g.fits(known, g.ports.History.Capacity()-g.checkpoint.bytes)
+}
+
+// fits reports whether a file's content may be stored. A repository's settings always are, since
+// what a command set in them could not be put back otherwise.
+func (g *Guard) fits(file port.Snapshot, room int64) bool {
+	size := file.State.Size
+	return size <= room && g.ports.History.Capacity() > 0 || size <= maxGitConfig && domain.IsGitConfig(file.Path)
 }
 
 // capture completes the new snapshots with their content, small files first, while it fits.
@@ -192,7 +199,7 @@ func (c *call) capture(found []difference) error {
 		switch state := snapshot.State; {
 		case state.Kind == domain.Link:
 			snapshot.State.Target, _ = c.ports.Files.ReadLink(snapshot.Path) // if it is gone, the index will say so next
-		case state.Kind == domain.File && state.Size <= room && c.ports.History.Capacity() > 0 && c.wantsContent(snapshot.Path):
+		case state.Kind == domain.File && c.fits(*snapshot, room) && c.wantsContent(snapshot.Path):
 			room -= state.Size
 			work.Go(func() error {
 				err := c.captureFile(snapshot)
@@ -207,7 +214,7 @@ func (c *call) capture(found []difference) error {
 func (g *Guard) captureFile(snapshot *port.Snapshot) error {
 	file, err := g.ports.Files.Open(snapshot.Path)
 	if err != nil {
-		return nil //nolint:nilerr // a file that is unreadable, or just went, is one without a checkpoint
+		return nil // a file that is unreadable, or just went, is one without a checkpoint
 	}
 	defer file.Close()
 	entry := file.Entry()

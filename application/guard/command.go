@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -257,20 +259,25 @@ func (r *run) reviewCommand() (err error) {
 // hide what it holds from the review, so it gets its owner's read and search permission back.
 func (r *run) verifyIndex() error {
 	const listable = 0o500
+	opened := map[domain.RelativePath]bool{} // each once, since some file systems ignore a change of mode
+	var names []string
 	for {
 		unseen := r.ports.Index.Verify(r.ctx)
 		r.gatherSuspects()
-		opened := false
+		known := len(names)
 		for path := range r.checkpoint.suspects {
 			now, before := r.observe(path).State, r.checkpoint.snapshots[path].State
-			if now.Kind == domain.Directory && now.Mode&listable != listable && now != before && r.ports.Files.Chmod(path, now.Mode|listable) == nil {
-				r.outcome.Notes = append(r.outcome.Notes, fmt.Sprintf("The directory %q was made listable again.", path))
-				opened = true
+			if now.Kind == domain.Directory && now.Mode&listable != listable && now != before && !opened[path] && r.ports.Files.Chmod(path, now.Mode|listable) == nil {
+				opened[path], names = true, append(names, strconv.Quote(path.String()))
 			}
 		}
-		if !opened {
-			return unseen
+		if len(names) > known {
+			continue
 		}
+		if slices.Sort(names); known > 0 {
+			r.outcome.Notes = append(r.outcome.Notes, fmt.Sprintf("These directories were made listable again: %s.", listSome(names)))
+		}
+		return unseen
 	}
 }
 

@@ -38,7 +38,8 @@ func (g *Guard) expose(tier port.Tier, level access) (exposure, error) {
 	}
 	g.surveyed(func(s *survey) {
 		for path, why := range s.restricted {
-			if level == asJob || why.kind != domain.File || why.masked || !domain.IsGitConfig(path) {
+			isSettings := why.kind == domain.File && !why.masked && domain.IsGitConfig(path)
+			if !isSettings || level == asJob || level == asCommand && g.checkpoint.unsaved[path] {
 				e.restrict(path, why)
 			}
 		}

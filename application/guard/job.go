@@ -133,7 +133,7 @@ func (j *Job) Stop() { j.cancel() }
 // News records what the job has changed, unless the lock is taken, and returns what is new.
 func (j *Job) News() JobNews {
 	if !j.hasExited() && j.run.level != readOnly {
-		j.run.Guard.settleIfFree(j.tell)
+		j.run.settleIfFree(j.tell)
 	}
 	hosts := j.run.process.RefusedHosts()
 	j.mu.Lock()

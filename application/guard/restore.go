@@ -183,12 +183,15 @@ func (r *restorer) clear(entry domain.Entry, expected domain.Kind) error {
 	if entry.Kind == domain.Missing {
 		return nil
 	}
-	maps.DeleteFunc(r.locked, func(dir domain.RelativePath, _ fs.FileMode) bool { return dir.Within(entry.Path) })
+	beneath, err := r.beneath(entry)
+	if err != nil {
+		return err
+	}
+	delete(r.locked, entry.Path)
+	for _, gone := range beneath {
+		delete(r.locked, gone.Path)
+	}
 	if entry.Kind == expected || r.change.Revert {
-		beneath, err := r.beneath(entry)
-		if err != nil {
-			return err
-		}
 		return r.remove(entry, beneath)
 	}
 	if !r.force {

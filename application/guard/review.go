@@ -17,6 +17,7 @@ type review struct {
 	level    access // asCommand: all is the run's doing. asJob: some may be the owner's, so little is reverted
 	command  string
 	jobViews []*exposure // of this process's jobs
+	foreign  bool        // some run is another process's, whose policy may be wider
 
 	breaches []breach // of a job: broken rules that were not reverted
 	notes    []string
@@ -49,6 +50,7 @@ func (r *review) conclude(overQuota bool) (domain.Change, error) {
 	var failure error
 	if len(doomed) > 0 || len(repairs) > 0 {
 		if err := r.revert(doomed, repairs); err != nil {
+			r.notes = nil // they tell of a revert that did not happen
 			failure = domain.Unavailable.Wrapf(err, "what broke the rules could not be reverted, and is still there: %s", domain.Explain(err).Message)
 		}
 		if err = r.ports.Index.Refresh(r.ctx); err == nil {
@@ -59,12 +61,53 @@ func (r *review) conclude(overQuota bool) (domain.Change, error) {
 		}
 		effects = r.attribute(found)
 	}
-	change := domain.Change{Time: time.Now(), Door: domain.CommandDoor, Operation: "run_command", Detail: r.command, Steps: r.undoable(effects)}
+	if r.foreign {
+		if found, err = r.recordBeyondPolicy(found); err != nil {
+			return domain.Change{}, errors.Join(failure, err)
+		}
+		effects = r.attribute(found)
+	}
+	change, err := r.save(found, r.changeOf(r.undoable(effects)))
+	return change, errors.Join(failure, err)
+}
+
+func (r *review) changeOf(steps []domain.Step) domain.Change {
+	change := domain.Change{Time: time.Now(), Door: domain.CommandDoor, Operation: "run_command", Detail: r.command, Steps: steps}
 	if r.level == asJob {
 		change.Operation = "job"
 	}
-	change, err = r.save(found, change)
-	return change, errors.Join(failure, err)
+	return change
+}
+
+// recordBeyondPolicy keeps the old content of files that a wider policy let a run change, and returns
+// the remaining differences. They are a change of their own, so that this policy can still undo the rest.
+func (r *review) recordBeyondPolicy(found []difference) ([]difference, error) {
+	beyond := slices.DeleteFunc(slices.Clone(found), func(d difference) bool {
+		before := d.before.State
+		rule := r.policy.Write(d.after.Path, before.Kind)
+		bySetting := rule == domain.HiddenRule || rule == domain.ExtensionRule || rule == domain.WriteDirsRule
+		known := before.Kind != domain.Missing && (before.Kind != domain.File || !before.Digest.IsZero())
+		return !bySetting || !r.policy.Enforces(rule) || !known || !d.changed() || domain.IsGitConfig(d.after.Path)
+	})
+	if !slices.ContainsFunc(beyond, func(d difference) bool { return d.before.State.Kind == domain.File }) {
+		return found, nil
+	}
+	var steps []domain.Step
+	for _, e := range effectsOf(beyond) {
+		steps = append(steps, r.sealed(e.Step))
+	}
+	if _, err := r.save(beyond, r.changeOf(steps)); err != nil {
+		return nil, err
+	}
+	return r.compare(nil)
+}
+
+// sealed gives a written file that is not in the checkpoint a digest, so that undo notices a later edit.
+func (r *review) sealed(step domain.Step) domain.Step {
+	if step.Action == domain.Set && step.After.Kind == domain.File && step.After.Digest.IsZero() && r.KeepsHistory() {
+		step.After.Digest, _ = r.digestOf(step.Path, 0) // if it cannot be read, its size must do
+	}
+	return step
 }
 
 // attribute returns the steps that a run could have taken.
@@ -88,6 +131,7 @@ func (r *review) revert(doomed []effect, repairs []repair) error {
 	}
 	change, err := r.transact(func(tx *Tx) error {
 		tx.change.Door, tx.change.Operation, tx.change.Detail, tx.change.Revert = domain.CommandDoor, "revert", r.command, true
+		tx.cautious = true
 		if err := tx.newRestorer(true).restore(inverseOf(stepsOf(doomed))); err != nil {
 			return err
 		}
@@ -127,10 +171,7 @@ func (r *review) undoable(effects []effect) []domain.Step {
 		case slices.ContainsFunc(endsOf(e.Step), r.isForbidden), domain.IsGitConfig(e.Path) && r.isBreach(e):
 			// Left by a job or a failed revert. Recording it would put the whole change beyond this policy's undo.
 		default:
-			if e.Action == domain.Set && e.After.Kind == domain.File && e.After.Digest.IsZero() {
-				e.After.Digest, _ = r.digestOf(e.Path, 0) // so that undo notices a later edit; else the size must do
-			}
-			steps = append(steps, e.Step)
+			steps = append(steps, r.sealed(e.Step))
 		}
 	}
 	if len(rebuildable) > 0 {

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -26,6 +27,9 @@ func (g *Guard) settleIfFree(warn func(...string)) bool {
 // settleRuns records what has changed behind the doors while jobs ran, or since a process died with
 // a command running, and drops the runs that have ended. It needs the lock, and reports whether any remain.
 func (c *call) settleRuns() (busy bool, err error) {
+	if c.policy.Rules().ReadOnly {
+		return false, nil // it could neither revert nor record them, so they wait for a process that can
+	}
 	runs, err := c.ports.Journal.Runs()
 	if err != nil || len(runs) == 0 {
 		return false, err
@@ -39,7 +43,9 @@ func (c *call) settleRuns() (busy bool, err error) {
 			ended = append(ended, run.ID)
 		}
 	}
-	if err := c.reviewJobs(strings.Join(commands, " & "), jobs, len(ended) > 0); err != nil {
+	foreign := slices.ContainsFunc(runs, func(run port.Run) bool { return !run.Own })
+	review := &review{call: c, level: asJob, command: strings.Join(commands, " & "), foreign: foreign}
+	if err := c.reviewJobs(review, jobs, len(ended) > 0); err != nil {
 		return false, err
 	}
 	for _, id := range ended {
@@ -50,7 +56,7 @@ func (c *call) settleRuns() (busy bool, err error) {
 	return len(ended) < len(runs), nil
 }
 
-func (c *call) reviewJobs(commands string, jobs map[string]*Job, last bool) error {
+func (c *call) reviewJobs(review *review, jobs map[string]*Job, last bool) error {
 	refresh := c.ports.Index.Refresh
 	if last {
 		refresh = c.ports.Index.Verify
@@ -62,7 +68,6 @@ func (c *call) reviewJobs(commands string, jobs map[string]*Job, last bool) erro
 		// History was lost, and with it all knowledge of what was there before.
 		return c.takeCheckpoint(port.Tier{Masks: !c.checkpoint.unmasked})
 	}
-	review := review{call: c, level: asJob, command: commands}
 	for _, job := range jobs {
 		review.jobViews = append(review.jobViews, &job.run.exposure)
 	}

@@ -64,7 +64,7 @@ func (tx *Tx) remove(entry domain.Entry, beneath []domain.Entry) error {
 		return tx.acted(err)
 	}
 	all := append([]domain.Entry{entry}, beneath...)
-	if !tx.change.Revert && tx.kept+totalSize(all) > tx.ports.History.Capacity() {
+	if !tx.cautious && tx.kept+totalSize(all) > tx.ports.History.Capacity() {
 		tx.change.TooLarge = true
 	}
 	for i, gone := range slices.Backward(all) {
@@ -143,10 +143,12 @@ func (tx *Tx) reserve(size int64) bool {
 	return true
 }
 
-// forgo gives up on keeping a file in history. Nobody asked for a revert, so it sets the file aside instead.
+// forgo gives up on keeping a file in history. A cautious Tx sets the file aside instead.
 func (tx *Tx) forgo(path, stash domain.RelativePath) error {
 	if !tx.change.Revert {
 		tx.change.TooLarge = true
+	}
+	if !tx.cautious {
 		return nil
 	}
 	name, err := tx.setAside(stash, path, 0)

@@ -20,6 +20,9 @@ type Tx struct {
 	change domain.Change
 	failed error // a step broke off half-way, so the Tx may not commit
 
+	// What it displaces may be the only copy of someone's work, which nobody asked to lose.
+	cautious bool
+
 	used, growth int64 // bytes in the root at the start, and added since
 	kept         int64 // bytes put in history
 }

@@ -33,6 +33,8 @@ func (tx *Tx) Undo(request UndoRequest) error {
 			return err
 		}
 		tx.change.Undoes = append(tx.change.Undoes, change.ID)
+		// A command may have made a file from one that had no checkpoint, as gzip does.
+		tx.cautious = tx.cautious || request.Force || change.Door == domain.CommandDoor
 	}
 	r := tx.newRestorer(request.Force)
 	if err := r.foresee(slices.Concat(plans...)); err != nil {
@@ -114,7 +116,8 @@ func (tx *Tx) checkUndoable(change Recorded, plan []domain.Step) error {
 	case change.Withheld > 0:
 		return domain.Forbidden.Errorf("change %d also touched %d paths that this policy hides; undo it under the settings that made it", change.ID, change.Withheld)
 	case change.TooLarge:
-		return domain.Unavailable.Errorf("change %d was too large for history to keep, so it cannot be undone; MCP_SANDBOX_HISTORY_SIZE sets the limit", change.ID)
+		return domain.Unavailable.Errorf("change %d was too large for history to keep, so it cannot be undone; MCP_SANDBOX_HISTORY_SIZE sets the limit. "+
+			"Earlier changes can be undone by id", change.ID)
 	}
 	for _, step := range plan {
 		tx.mention(step.Path)

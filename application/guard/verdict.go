@@ -54,11 +54,17 @@ func (r *review) judge(effects []effect, overQuota bool) (doomed []effect, repai
 	}
 	removes := slices.ContainsFunc(effects, func(e effect) bool { return e.removes() && !r.isLeftOut(e) })
 	everything := overQuota || r.level == asCommand && len(broken) > 0 && removes
+	all := "All that the command changed"
+	if slices.ContainsFunc(effects, func(e effect) bool { return !e.isRestorable() }) {
+		all += ", as far as it has a checkpoint,"
+	}
 	switch {
 	case overQuota:
-		r.note("All that the command changed was reverted, because it took the root past its quota.")
+		r.note("%s was reverted, because it took the root past its quota.", all)
 	case everything:
-		r.note("All that the command changed was reverted, because it removed something and broke a rule: %s.", listBreaches(broken))
+		r.note("%s was reverted, because it removed something and broke a rule: %s.", all, listBreaches(broken))
+	case slices.ContainsFunc(broken, func(b breach) bool { return !b.isRestorable() }):
+		r.note("These break a rule, and those with a checkpoint were reverted: %s.", listBreaches(broken))
 	case len(broken) > 0:
 		r.note("Reverted, because they break a rule: %s.", listBreaches(broken))
 	}
@@ -72,6 +78,9 @@ func (r *review) judge(effects []effect, overQuota bool) (doomed []effect, repai
 func (r *review) ruleBrokenBy(e effect) string {
 	for _, end := range endsOf(e.Step) {
 		rule := r.policy.Write(end.Path, r.judgedKind(end.Path, end.Kind))
+		if rule == domain.ProtectedRule && r.removesPlainRepository(e) {
+			continue
+		}
 		if r.policy.Enforces(rule) {
 			return rule.String()
 		}
@@ -89,6 +98,18 @@ func (r *review) ruleBrokenBy(e effect) string {
 		return domain.BinaryRule.String()
 	}
 	return ""
+}
+
+// removesPlainRepository reports whether a step removes, along with their repository, settings that
+// a command could have written and so an undo can bring back.
+func (r *review) removesPlainRepository(e effect) bool {
+	if !domain.IsGitConfig(e.Path) || e.Before.Kind != domain.File || e.After.Kind != domain.Missing || e.Before.Size > maxGitConfig ||
+		r.ports.Index.Lookup(e.Path.Parent()).Kind != domain.Missing {
+		return false
+	}
+	settings, err := r.stored(e.Before.Digest, maxGitConfig)
+	_, dropped := gitconfig.Sanitize(nil, settings)
+	return err == nil && len(dropped) == 0
 }
 
 // isGitBoilerplate matches the sample hooks that every new repository gets, which go without a word.
