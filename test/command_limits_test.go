@@ -45,7 +45,8 @@ func TestHogsAreStoppedAndTheServerGoesOn(t *testing.T) {
 		}
 		assert.False(t, b.Exists("big"))
 
-		result := s.Fails("timeout", "run_command", harness.Args{"command": "yes", "timeout": 1})
+		result := s.Fails("unavailable", "run_command", harness.Args{"command": "yes | head -c 1G; sleep 60"})
+		assert.Regexp(t, "^unavailable: .*stopped.*256 MB", result.Text)
 		assert.LessOrEqual(t, len(result.Text), 48<<10)
 		assert.Equal(t, "kept", s.succeeds("cat a.txt"))
 	})
