@@ -37,7 +37,7 @@ type SearchContentRequest struct {
 func (f *Files) SearchFiles(ctx context.Context, request SearchFilesRequest) (Listing, error) {
 	s := scope{request.Path, request.Exclude, request.IncludeIgnored, request.Offset}
 	return f.explore(ctx, "search_files", s, func(ctx context.Context, w *walker, page *pager) error {
-		wanted, err := search.NewGlobs(request.Pattern)
+		wanted, err := f.globs(request.Pattern)
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (f *Files) SearchContent(ctx context.Context, request SearchContentRequest)
 		s.exclude, glob = []string{glob}, ""
 	}
 	return f.explore(ctx, "search_content", s, func(ctx context.Context, w *walker, page *pager) error {
-		wanted, globErr := search.NewGlobs(cmp.Or(glob, "*"))
+		wanted, globErr := f.globs(cmp.Or(glob, "*"))
 		named, encodingErr := text.Named(request.Encoding)
 		pattern, err := search.Compile(search.Query{
 			Pattern: request.Pattern, Literal: request.Literal, IgnoreCase: request.IgnoreCase, Context: request.Context, Encoding: named,

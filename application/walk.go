@@ -40,7 +40,7 @@ func (f *Files) explore(ctx context.Context, operation string, s scope, work fun
 	var listing Listing
 	err := f.guard.Read(ctx, operation, func(v *guard.View) error {
 		page, pageErr := f.newPager(s.offset)
-		exclude, globErr := search.NewGlobs(s.exclude...)
+		exclude, globErr := f.globs(s.exclude...)
 		start, err := v.Stat(s.path)
 		if err := cmp.Or(pageErr, globErr, err); err != nil {
 			return err
@@ -67,6 +67,17 @@ func (f *Files) explore(ctx context.Context, operation string, s scope, work fun
 		return nil
 	})
 	return listing, err
+}
+
+// globs compiles patterns. Like a path, one may start with the root's absolute path.
+func (f *Files) globs(patterns ...string) (search.Globs, error) {
+	patterns = slices.Clone(patterns)
+	for i, pattern := range patterns {
+		if rest, ok := strings.CutPrefix(pattern, f.guard.Root()+"/"); ok {
+			patterns[i] = "/" + rest
+		}
+	}
+	return search.NewGlobs(patterns...)
 }
 
 // walker lists directories as git sees them, without what the policy hides. It follows no links.
