@@ -100,11 +100,10 @@ func (r *rig) undo(request guard.UndoRequest) (domain.Change, error) {
 	return r.History.Undo(r.t.Context(), request)
 }
 
-// must returns the id of a change that has to succeed.
-func (r *rig) must(change domain.Change, err error) domain.ChangeID {
+// must takes the results of a change that has to succeed.
+func (r *rig) must(_ domain.Change, err error) {
 	r.t.Helper()
 	require.NoError(r.t, err)
-	return change.ID
 }
 
 func (r *rig) newest() domain.ChangeID {

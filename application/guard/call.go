@@ -120,3 +120,15 @@ func (c *call) catchUp() (busy bool, err error) {
 	}
 	return c.settleRuns()
 }
+
+// finishOrphans is catchUp, but leaves live jobs to their own process, which knows their policy and can stop them.
+func (c *call) finishOrphans() error {
+	if err := c.recoverBatch(); err != nil {
+		return err
+	}
+	runs, err := c.ports.Journal.Runs()
+	if err == nil && slices.ContainsFunc(runs, func(run port.Run) bool { return run.Orphan || !run.Job }) {
+		_, err = c.settleRuns()
+	}
+	return err
+}

@@ -18,7 +18,7 @@ func (r *restorer) foresee(plan []domain.Step) error {
 			return err
 		}
 		paths := pathsOf([]domain.Step{step})
-		if !withinSet(touched, paths[0]) && !withinSet(touched, step.Path) {
+		if !touched[step.Path] && !withinSet(touched, paths[0]) && !withinSet(touched, step.Path) {
 			if err := r.checkDrift(step); err != nil && !errors.Is(err, domain.PermissionDenied) {
 				return err
 			}
@@ -30,7 +30,7 @@ func (r *restorer) foresee(plan []domain.Step) error {
 	return nil
 }
 
-// withinSet reports whether path or a directory above it is in the set.
+// withinSet reports whether path or a directory above it, other than the root, is in the set.
 func withinSet(set map[domain.RelativePath]bool, path domain.RelativePath) bool {
 	for step := range path.Descent() {
 		if set[step] {

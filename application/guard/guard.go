@@ -100,6 +100,5 @@ func (g *Guard) Recover(ctx context.Context) error {
 	}
 	defer unlock()
 	c := g.begin(ctx, domain.FileDoor, "recover")
-	_, err = c.catchUp()
-	return c.end(err)
+	return c.end(c.finishOrphans())
 }

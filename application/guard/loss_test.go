@@ -49,9 +49,20 @@ func TestReadOnlyProcessLeavesRunsToOthers(t *testing.T) {
 	w.rm("a")
 	w.files.Put("b", "b")
 	viewer := w.sibling(func(s *setup) { s.ReadOnly = true })
+	next := w.sibling()
+	w.journal.Kill()
 	require.NoError(t, viewer.Recover(viewer.ctx))
-	require.NoError(t, w.undo(guard.UndoRequest{}))
+	require.NoError(t, next.undo(guard.UndoRequest{}))
 	assert.Equal(t, tree{"a": "a"}, w.files.Dump())
+}
+
+func TestStartingProcessLeavesALiveJobToItsOwner(t *testing.T) {
+	w := newWorld(t, nil, func(s *setup) { s.AllowBinary = false })
+	job := w.startIdleJob()
+	w.files.Put("blob", "\x00\x01\x02\xff\x00\x00\x00")
+	lax := w.sibling()
+	require.NoError(t, lax.Recover(lax.ctx))
+	assert.Contains(t, strings.Join(stop(job).Notes, " "), `"blob" (binary)`)
 }
 
 func TestStricterProcessKeepsWhatAnothersRunRemoved(t *testing.T) {
@@ -61,7 +72,6 @@ func TestStricterProcessKeepsWhatAnothersRunRemoved(t *testing.T) {
 	w.rm(".github")
 	w.rm("a")
 	strict := w.sibling()
-	require.NoError(t, strict.Recover(strict.ctx))
 	require.NoError(t, strict.undo(guard.UndoRequest{}))
 	assert.Equal(t, tree{"a": "a"}, w.files.Dump())
 	require.NoError(t, w.undo(guard.UndoRequest{}))
@@ -93,4 +103,19 @@ func TestCommandMayRemoveARepositoryThatItCouldHaveMade(t *testing.T) {
 	w.files.Put("clone/.git/config", "[core]\n\tpager = less\n")
 	w.run(func() { w.rm("clone") })
 	assert.Contains(t, w.files.Dump(), "clone/.git/config", "undo could not bring that key back")
+}
+
+func TestUndoSinceCrossesSeveralChangesToTheRootsMode(t *testing.T) {
+	w := newWorld(t, nil)
+	w.run(func() { require.NoError(t, w.files.Chmod(p("."), 0o700)) })
+	w.run(func() { require.NoError(t, w.files.Chmod(p("."), 0o750)) })
+	assert.NoError(t, w.undo(guard.UndoRequest{Since: 1}))
+}
+
+func TestSampleHooksAreNotSetAside(t *testing.T) {
+	w := newWorld(t, nil, project, func(s *setup) { s.capacity = 0 })
+	w.run(func() { w.files.Put(".git/hooks/pre-commit.sample", "x") })
+	assert.Equal(t, tree{".git": "<dir>"}, w.files.Dump())
+	assert.Empty(t, w.history.Aside())
+	assert.Empty(t, w.warnings)
 }

@@ -148,12 +148,12 @@ func (tx *Tx) forgo(path, stash domain.RelativePath) error {
 	if !tx.change.Revert {
 		tx.change.TooLarge = true
 	}
-	if !tx.cautious {
+	if !tx.cautious || isSampleHook(path) {
 		return nil
 	}
 	name, err := tx.setAside(stash, path, 0)
 	if err == nil {
-		tx.warn("what %q held is too large for history, and is set aside in the state directory as %q", path, name)
+		tx.warn("what %q held does not fit in history, and is set aside in the state directory as %q", path, name)
 	}
 	return err
 }

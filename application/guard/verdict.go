@@ -114,8 +114,12 @@ func (r *review) removesPlainRepository(e effect) bool {
 
 // isGitBoilerplate matches the sample hooks that every new repository gets, which go without a word.
 func isGitBoilerplate(e effect) bool {
-	return e.Before.Kind == domain.Missing && !e.renamed && domain.IsGitHook(e.Path) &&
-		(e.After.Kind == domain.Directory || e.After.Kind == domain.File && strings.HasSuffix(e.Path.Name(), ".sample"))
+	return e.Before.Kind == domain.Missing && !e.renamed &&
+		(e.After.Kind == domain.Directory && domain.IsGitHook(e.Path) || e.After.Kind == domain.File && isSampleHook(e.Path))
+}
+
+func isSampleHook(path domain.RelativePath) bool {
+	return strings.HasSuffix(path.Name(), ".sample") && domain.IsGitHook(path)
 }
 
 // repairGitConfig reports whether a step wrote a repository's settings in a way that can stand, if need be after a repair.
