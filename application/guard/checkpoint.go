@@ -68,7 +68,7 @@ func (c *call) loadCheckpoint() error {
 func (g *Guard) remember(snapshots []port.Snapshot) {
 	p := &g.checkpoint
 	for _, snapshot := range snapshots {
-		p.bytes += storedSize(snapshot) - storedSize(p.snapshots[snapshot.Path])
+		p.bytes += storedSize(snapshot.State) - storedSize(p.snapshots[snapshot.Path].State)
 		p.snapshots[snapshot.Path] = snapshot
 		delete(p.unsaved, snapshot.Path)
 		if snapshot.State.Kind == domain.Missing {
@@ -79,11 +79,11 @@ func (g *Guard) remember(snapshots []port.Snapshot) {
 	}
 }
 
-func storedSize(snapshot port.Snapshot) int64 {
-	if snapshot.State.Digest.IsZero() {
+func storedSize(state domain.State) int64 {
+	if state.Digest.IsZero() {
 		return 0
 	}
-	return snapshot.State.Size
+	return state.Size
 }
 
 // wantsContent reports whether a command could change this file, and it is not rebuildable.
@@ -185,7 +185,7 @@ func (g *Guard) fits(file port.Snapshot, room int64) bool {
 func (c *call) capture(found []difference) error {
 	room := c.ports.History.Capacity() - c.checkpoint.bytes
 	for _, d := range found {
-		room += storedSize(d.before)
+		room += storedSize(d.before.State)
 	}
 	slices.SortFunc(found, func(a, b difference) int { return cmp.Compare(a.after.State.Size, b.after.State.Size) })
 	var work errgroup.Group

@@ -88,6 +88,13 @@ func renames(found []difference) map[domain.RelativePath]port.Snapshot {
 	return origins
 }
 
+func storedBytes(effects []effect) (size int64) {
+	for _, e := range effects {
+		size += storedSize(e.Before) + storedSize(e.After)
+	}
+	return size
+}
+
 func stepsOf(effects []effect) []domain.Step {
 	steps := make([]domain.Step, len(effects))
 	for i, e := range effects {

@@ -119,3 +119,12 @@ func TestSampleHooksAreNotSetAside(t *testing.T) {
 	assert.Empty(t, w.history.Aside())
 	assert.Empty(t, w.warnings)
 }
+
+func TestRevertThatTheCommandsOwnChangeWouldPruneIsSetAside(t *testing.T) {
+	w := newWorld(t, tree{"a": strings.Repeat("a", 3000)}, func(s *setup) { s.capacity = 4000 })
+	_, notes := w.run(func() {
+		w.files.Put("a", "A")
+		w.files.Put(".notes", strings.Repeat("n", 3000))
+	})
+	assert.Len(t, w.history.Aside(), 1, notes)
+}

@@ -49,7 +49,7 @@ func (r *review) conclude(overQuota bool) (domain.Change, error) {
 	doomed, repairs := r.judge(effects, overQuota)
 	var failure error
 	if len(doomed) > 0 || len(repairs) > 0 {
-		if err := r.revert(doomed, repairs); err != nil {
+		if err := r.revert(doomed, repairs, storedBytes(effects)-storedBytes(doomed)); err != nil {
 			r.notes = nil // they tell of a revert that did not happen
 			failure = domain.Unavailable.Wrapf(err, "what broke the rules could not be reverted, and is still there: %s", domain.Explain(err).Message)
 		}
@@ -92,7 +92,7 @@ func (r *review) recordBeyondPolicy(found []difference) ([]difference, error) {
 	if !slices.ContainsFunc(beyond, func(d difference) bool { return d.before.State.Kind == domain.File }) {
 		return found, nil
 	}
-	var steps []domain.Step
+	steps := make([]domain.Step, 0, len(beyond))
 	for _, e := range effectsOf(beyond) {
 		steps = append(steps, r.sealed(e.Step))
 	}
@@ -118,7 +118,8 @@ func (r *review) attribute(found []difference) []effect {
 }
 
 // revert takes steps back as a change of its own, which keeps what it removes: that may be the owner's edit.
-func (r *review) revert(doomed []effect, repairs []repair) error {
+// It leaves room in history for the steps that stand, or recording those would prune it at once.
+func (r *review) revert(doomed []effect, repairs []repair, standing int64) error {
 	var lost []string
 	doomed = slices.DeleteFunc(slices.Clone(doomed), func(e effect) bool {
 		if !e.isRestorable() {
@@ -131,7 +132,7 @@ func (r *review) revert(doomed []effect, repairs []repair) error {
 	}
 	change, err := r.transact(func(tx *Tx) error {
 		tx.change.Door, tx.change.Operation, tx.change.Detail, tx.change.Revert = domain.CommandDoor, "revert", r.command, true
-		tx.cautious = true
+		tx.cautious, tx.kept = true, standing
 		if err := tx.newRestorer(true).restore(inverseOf(stepsOf(doomed))); err != nil {
 			return err
 		}
