@@ -33,7 +33,7 @@ func TestSearchFilesHonoursIgnoreFiles(t *testing.T) {
 			"a.go build/b.go mine.go src/gen.go src/x/gen.go": {Pattern: "*.go", IncludeIgnored: true},
 			"src/keep.log":           {Pattern: "*.log", Path: d.path("src")},
 			"src/x/gen.go":           {Pattern: "x/*", Path: d.path("src")},
-			"a.go":                   {Pattern: "/sandbox/*.go"},
+			"sub/own.log":            {Pattern: "/sandbox/sub/*.log"},
 			"src/x":                  {Pattern: "src/?", Path: d.path("src")},
 			"build/b.go build/b.log": {Pattern: "*", Path: d.path("build")},
 			"a.go":                   {Pattern: "**/*.go", Exclude: []string{"src"}},
