@@ -24,3 +24,10 @@ generate:
 
 dist:
 	go run .packaging/dist.go -version '$(VERSION)' -ldflags '-s -w $(STAMP)' -out '$(DIST)' $(TARGETS)
+
+# BENCH replaces the flags, as in: make bench BENCH='-only files/ -keep'
+BENCH ?= -page docs/performance.md
+
+.PHONY: bench
+bench:
+	go run ./test/bench $(BENCH)
