@@ -28,7 +28,8 @@ func largeLog(l *lab) {
 		for i := range 100 {
 			want.WriteString(line(first + i))
 		}
-		return func(a answer) { expectText(a.text, want.String()) }
+		// A tail leaves out the last line's ending, and a page keeps it.
+		return func(a answer) { expectText(strings.TrimSuffix(a.text, "\n")+"\n", want.String()) }
 	}
 	root := l.tempDir()
 	putPieces(filepath.Join(root, "big.log"), lines, line)

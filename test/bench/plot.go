@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	plotWidth = 900
+	plotWidth = 930
 	rowHeight = 22
 	axisLeft  = 440
 	axisWidth = 300
