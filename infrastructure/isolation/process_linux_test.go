@@ -125,6 +125,14 @@ func TestNoDescendantOutlivesWait(t *testing.T) {
 	}
 }
 
+func TestACommandThatAsksToBeTracedCanBeKilled(t *testing.T) {
+	inBothTiers(t, func(t *testing.T, b *box) {
+		process, _ := b.background("exec " + b.python("import ctypes, os, signal\nctypes.CDLL(None).ptrace(0, 0, 0, 0)\nprint(flush=True)\nos.kill(os.getpid(), signal.SIGSTOP)"))
+		process.Kill()
+		assert.Equal(t, 137, process.Wait().Code)
+	})
+}
+
 func helpers() (pids []int) {
 	for _, child := range usage.Children("self") {
 		if commandLine, _ := os.ReadFile("/proc/" + child + "/cmdline"); string(commandLine) == message.HelperName+"\x00" {

@@ -130,14 +130,25 @@ func (c *cell) end(command int) (code int) {
 	if c.rules != nil {
 		message.Close(c.rules.FD)
 	}
-	if c.init != 0 {
-		_ = unix.Kill(c.init, unix.SIGKILL)
+	if c.init == 0 {
+		return 0
+	}
+	// Whatever an ended command has left is below init. Mostly that is nothing, and nobody need wait.
+	var status unix.WaitStatus
+	if command != 0 {
+		if pid, _ := unix.Wait4(command, &status, unix.WNOHANG|unix.WALL, nil); pid == command && !status.Stopped() {
+			code, command = spawn.Code(status), 0
+		}
+	}
+	alone := command == 0 && usage.InitIsChildless()
+	_ = unix.Kill(c.init, unix.SIGKILL)
+	if alone {
+		go spawn.Wait(c.init)
+		return code
 	}
 	if command != 0 {
 		code = spawn.Wait(command)
 	}
-	if c.init != 0 {
-		spawn.Wait(c.init) // it is the last to go
-	}
+	spawn.Wait(c.init) // it is the last to go
 	return code
 }

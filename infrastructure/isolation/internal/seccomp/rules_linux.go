@@ -76,7 +76,8 @@ func common() filter {
 	f.refuse(unix.EPERM, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_SETNS, unix.SYS_BPF,
 		unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_SYSLOG, unix.SYS_FANOTIFY_INIT,
 		unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD, unix.SYS_REBOOT)
-	f.refuseUnless(unix.EPERM, unix.SYS_CLONE, bits(0, unix.CLONE_NEWUSER, 0))
+	// A sibling of the command would be a child that the helper does not know to reap.
+	f.refuseUnless(unix.EPERM, unix.SYS_CLONE, bits(0, unix.CLONE_NEWUSER|unix.CLONE_PARENT, 0))
 	f.refuseUnless(unix.EPERM, unix.SYS_UNSHARE, bits(0, unix.CLONE_NEWUSER, 0))
 	f.refuseIf(unix.EPERM, unix.SYS_IOCTL, is(1, unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD))
 	f.refuseUnless(unix.EAFNOSUPPORT, unix.SYS_SOCKETPAIR, is(0, unix.AF_UNIX))

@@ -41,6 +41,7 @@ func TestFilters(t *testing.T) {
 		"a thread":          {[]uint32{unix.SYS_CLONE, unix.CLONE_THREAD | unix.CLONE_VM}, "....."},
 		"a process":         {[]uint32{unix.SYS_CLONE, uint32(unix.SIGCHLD)}, "....x"},
 		"a user namespace":  {[]uint32{unix.SYS_CLONE, unix.CLONE_NEWUSER | unix.CLONE_NEWNS}, "xxxxx"},
+		"a sibling":         {[]uint32{unix.SYS_CLONE, unix.CLONE_PARENT}, "xxxxx"},
 		"clone3":            {[]uint32{unix.SYS_CLONE3}, "xxxx."},
 		"io_uring":          {[]uint32{unix.SYS_IO_URING_SETUP}, "xxxx."},
 		"typing":            {[]uint32{unix.SYS_IOCTL, 0, unix.TIOCSTI}, "xxxx."},

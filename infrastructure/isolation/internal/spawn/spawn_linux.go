@@ -168,7 +168,8 @@ func fork(calls []call, reports uintptr, report *[2]uint32) (uintptr, syscall.Er
 func Wait(pid int) int {
 	var status unix.WaitStatus
 	for {
-		if _, err := unix.Wait4(pid, &status, unix.WALL, nil); err != unix.EINTR {
+		// A child that has asked to be traced also reports its stops.
+		if _, err := unix.Wait4(pid, &status, unix.WALL, nil); err != unix.EINTR && (err != nil || !status.Stopped()) {
 			return Code(status)
 		}
 	}

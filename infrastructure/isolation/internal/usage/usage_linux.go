@@ -25,6 +25,17 @@ func Children(pid string) []string {
 	return children
 }
 
+// InitIsChildless reports whether the first process in /proc is known to have no child.
+func InitIsChildless() bool {
+	fd, err := unix.Open("/proc/1/task/1/children", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	n, err := unix.Read(fd, make([]byte, 1))
+	return n == 0 && err == nil
+}
+
 // Descendants returns all processes below the calling one.
 func Descendants() []string {
 	found := Children("self")
