@@ -162,5 +162,6 @@ func TestCLICall(t *testing.T) {
 	cliFails(t, b.Run("call", "read_file", "a.txt"), 2, "not key=value")
 	cliFails(t, b.Run("call", "read_file", "path=a", "path=b"), 2, "twice")
 	cliFails(t, b.RunWithInput("\xff", "call", "write_file", "path=a", "--stdin", "content"), 2, "base64")
+	cliFails(t, b.Run("call", "run_command", "command=ls", "background=true"), 2, "exec --job")
 	cliFails(t, b.Run("call"), 2, "TOOL")
 }

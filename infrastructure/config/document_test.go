@@ -92,7 +92,7 @@ func TestBadFiles(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 8))
 	}
 	for _, c := range [][2]string{
-		{"file_sytem: {}", "did you mean file_system?"},
+		{"file_sysstem: {}", "did you mean file_system?"},
 		{"\nquota: 1GB", `:2: "quota" is not a setting; did you mean file_system.quota?`},
 		{"resolver: {enable: true}", "did you mean resolver.enabled?"},
 		{"profiles: {unused: {file_system: {quota: lots}}}", `"lots"`},

@@ -68,6 +68,8 @@ func parseArguments(pairs []string, stdinKey string) (map[string]string, error) 
 			return nil, usagef("%q is not key=value", pair)
 		case twice:
 			return nil, usagef("%s is given twice", key)
+		case key == "background" && !strings.EqualFold(value, "false"):
+			return nil, usagef("a job would end with this call; use '%s exec --%s'", programName, jobFlag)
 		case !utf8.ValidString(value):
 			return nil, usagef("the value of %s is not UTF-8; send other bytes as base64, with encoding=base64", key)
 		}

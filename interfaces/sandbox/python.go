@@ -15,7 +15,7 @@ type PythonResult = port.PythonResult
 // PythonError is an uncaught exception, for errors.As: its Type, Message and Traceback.
 type PythonError = port.PythonError
 
-// Kwargs, as the last argument of a call, gives keyword arguments. All arguments travel as JSON.
+// Kwargs gives keyword arguments, as the last argument of a call. All arguments travel as JSON.
 type Kwargs map[string]any
 
 // RunPython runs restricted Python in a fresh process that has no files, network or children.
