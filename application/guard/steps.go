@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -15,6 +16,8 @@ import (
 // The methods that call them have checked the rules.
 
 const (
+	// minKeptAhead is the size from which saving a file's old content is slow enough to do on the side.
+	minKeptAhead = 32 << 10
 	// maxShownContent is the largest new content that history keeps only to show it in a diff.
 	maxShownContent = 256 << 10
 	// maxAppendBase is the largest file that history keeps a copy of when it is appended to.
@@ -26,11 +29,24 @@ const (
 
 // putFile writes a file in place of current, which is a file, a link or missing.
 func (tx *Tx) putFile(current domain.Entry, content io.Reader, attributes port.Attributes) error {
+	var ahead sync.WaitGroup
+	if tx.early = (port.Snapshot{}); current.Size >= minKeptAhead && !tx.change.TooLarge && tx.kept+current.Size <= tx.ports.History.Capacity() {
+		ahead.Go(func() { tx.keepAhead(current.Path) })
+	}
 	draft, state, err := tx.disk.draftFile(current.Path, content, attributes)
-	if err != nil {
+	if ahead.Wait(); err != nil {
 		return tx.acted(err)
 	}
 	return tx.acted(tx.put(current, draft, state))
+}
+
+// keepAhead puts a file in history while its replacement is being written, so that the two wait for
+// the disk together. If it fails, keep tries again and says why.
+func (tx *Tx) keepAhead(path domain.RelativePath) {
+	snapshot := port.Snapshot{Path: path}
+	if tx.captureFile(&snapshot) == nil {
+		tx.early = snapshot
+	}
 }
 
 // putLink makes a link in place of current, which is a file, a link or missing.
@@ -101,7 +117,12 @@ func (tx *Tx) keep(entry domain.Entry, stash domain.RelativePath) (state domain.
 		return state, blame(err, stash, entry.Path)
 	}
 	defer file.Close()
-	state.Size = file.Entry().Size
+	displaced := port.Snapshot{State: stateOf(file.Entry()), Stamp: file.Entry().Stamp}
+	state.Size = displaced.State.Size
+	if tx.early.Path == entry.Path && identityOf(tx.early) == identityOf(displaced) {
+		state.Digest = tx.early.State.Digest
+		return state, nil
+	}
 	state.Digest, err = tx.ports.History.Put(contentOf(file), state.Size)
 	return state, err
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -23,8 +24,9 @@ type Tx struct {
 	// What it displaces may be the only copy of someone's work, which nobody asked to lose.
 	cautious bool
 
-	used, growth int64 // bytes in the root at the start, and added since
-	kept         int64 // bytes put in history
+	used, growth int64         // bytes in the root at the start, and added since
+	kept         int64         // bytes put in history
+	early        port.Snapshot // the file that is about to be replaced, if history has it already
 }
 
 func (c *call) update(use func(*Tx) error) (domain.Change, error) {

@@ -75,6 +75,11 @@ func (r *Repository) Remove(p domain.RelativePath) error {
 
 // RemoveAll implements port.FileSystem.
 func (r *Repository) RemoveAll(p domain.RelativePath) error {
+	defer r.driver.freeLater(p)()
+	return r.removeAll(p)
+}
+
+func (r *Repository) removeAll(p domain.RelativePath) error {
 	if err := r.Remove(p); !errors.Is(err, domain.NotEmpty) {
 		return err
 	}
@@ -86,7 +91,7 @@ func (r *Repository) RemoveAll(p domain.RelativePath) error {
 		return ignoreMissing(err)
 	}
 	for _, child := range children {
-		if err := r.RemoveAll(child.Path); err != nil {
+		if err := r.removeAll(child.Path); err != nil {
 			return err
 		}
 	}
