@@ -142,7 +142,10 @@ func hostPaths() syntax[[]string] {
 	s.read = func(v value) ([]string, error) {
 		items, err := split(v)
 		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = absolute(items[i], v.base)
+			// Written out and read again, a name that ends in a space would lose it and grant another path.
+			if items[i], err = absolute(items[i], v.base); strings.TrimSpace(items[i]) != items[i] {
+				err = errors.New("a path in it ends in a space")
+			}
 		}
 		return items, err
 	}

@@ -51,6 +51,7 @@ func TestARefusalNamesTheSettingTheValueAndWhatIsAccepted(t *testing.T) {
 		"ALLOWED_IMPORTS":    {"os path", "a..b"},
 		"PASS_ENV":           {"A=b"},
 		"REBUILDABLE":        {"a/b"},
+		"READ_PATHS":         {"a /"},
 		"ROOT":               {"a\nb"},
 	} {
 		for _, text := range texts {
