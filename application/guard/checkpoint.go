@@ -231,28 +231,38 @@ func (c *call) save(found []difference, change domain.Change) (domain.Change, er
 	if len(found) == 0 {
 		return change, nil
 	}
-	p := &c.checkpoint
-	record := port.Record{Snapshots: make([]port.Snapshot, len(found))}
-	for i, d := range found {
-		record.Snapshots[i] = d.after
+	change, err := c.store(found, change, c.ports.History.Commit)
+	if err != nil {
+		c.ports.History.Abandon()
 	}
+	return change, err
+}
+
+// store has commit write a change and new snapshots as one record, and numbers the change.
+func (c *call) store(found []difference, change domain.Change, commit func(port.Record) (port.Receipt, error)) (_ domain.Change, err error) {
+	p := &c.checkpoint
+	var record port.Record
 	if c.ports.History.Capacity() > 0 {
 		record.Change = change
 	}
-	version, err := c.ports.History.CheckpointVersion()
-	var receipt port.Receipt
-	if err == nil {
-		receipt, err = c.ports.History.Commit(record)
+	for _, d := range found {
+		record.Snapshots = append(record.Snapshots, d.after)
 	}
+	var version int64
+	if len(found) > 0 {
+		if version, err = c.ports.History.CheckpointVersion(); err != nil {
+			return change, err
+		}
+	}
+	receipt, err := commit(record)
 	if err != nil {
-		c.ports.History.Abandon()
 		return change, err
 	}
 	c.remember(record.Snapshots)
 	for _, d := range found {
 		delete(p.suspects, d.after.Path)
 	}
-	if version == p.version { // otherwise the store was replaced meanwhile, and the next load starts afresh
+	if len(found) > 0 && version == p.version { // otherwise the store was replaced meanwhile, and the next load starts afresh
 		p.version = receipt.CheckpointVersion
 	}
 	if change.ID = receipt.ID; len(change.Steps) > 0 {
@@ -276,28 +286,22 @@ func (c *call) takeCheckpoint(tier port.Tier) error {
 	return err
 }
 
-// absorb takes a change made through a door into the checkpoint, so that no job is blamed for it.
-func (c *call) absorb(change domain.Change) {
-	if len(change.Steps) == 0 || !c.checkpoint.isComplete() {
-		return
+// compareTouched is compare for the paths that these steps have changed.
+func (c *call) compareTouched(steps []domain.Step) ([]difference, error) {
+	if len(steps) == 0 || !c.checkpoint.isComplete() {
+		return nil, nil
 	}
 	touched := map[domain.RelativePath]bool{}
 	moved := map[domain.RelativePath]bool{}
-	for _, step := range change.Steps {
+	for _, step := range steps {
 		for _, path := range pathsOf([]domain.Step{step}) {
 			touched[path], moved[path] = true, moved[path] || step.Action == domain.Move
 		}
 	}
-	c.detach()
-	err := c.ports.Index.Refresh(c.ctx)
-	var found []difference
-	if err == nil {
-		found, err = c.compare(func(path domain.RelativePath) bool { return touched[path] || withinSet(moved, path) })
+	if err := c.ports.Index.Refresh(c.ctx); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		_, err = c.save(found, domain.Change{})
-	}
-	if err != nil {
-		c.warn("history may also list this change as a running job's: %s", domain.Explain(err).Message)
-	}
+	return c.compare(func(path domain.RelativePath) bool {
+		return touched[path] || withinSet(moved, path) && c.policy.Read(path, domain.Directory) != domain.PrivateRule
+	})
 }

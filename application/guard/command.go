@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -84,7 +87,7 @@ func (g *Guard) Tier(ctx context.Context) (port.Tier, error) {
 		if g.policy.Rules().ReadOnly {
 			level = readOnly
 		}
-		_, err = g.expose(tier, level)
+		_, err = g.expose(tier, level, g.surveyed)
 	}
 	return tier, err
 }
@@ -110,6 +113,7 @@ type run struct {
 	route    command.Route
 	level    access
 	tier     port.Tier
+	glimpse  *survey // used in place of the guard's, if set
 	exposure exposure
 	baseline baseline
 	process  port.Process
@@ -127,9 +131,13 @@ func (r *run) prepare(writable access) error {
 	if err := r.admit(); err != nil {
 		return err
 	}
+	var both errgroup.Group // the first run waits for the kernel and for the disk
+	if r.level == readOnly {
+		both.Go(r.lookAround)
+	}
 	var err error
 	r.tier, err = r.ports.Isolator.Tier(r.ctx)
-	return err
+	return cmp.Or(err, both.Wait())
 }
 
 // decide checks the command itself, and finds its route.
@@ -176,9 +184,21 @@ func checkCommandLine(cmd Command, line string) error {
 	return nil
 }
 
-// start starts the process, from an index that has been refreshed.
+// lookAround finds what must be masked for a run that only reads.
+func (r *run) lookAround() (err error) {
+	if r.hasRun.Swap(true) {
+		return r.ports.Index.Refresh(r.ctx)
+	}
+	r.glimpse, err = r.glance()
+	return err
+}
+
 func (r *run) start() (err error) {
-	if r.exposure, err = r.expose(r.tier, r.level); err != nil {
+	surveyed := r.surveyed
+	if r.glimpse != nil {
+		surveyed = func(use func(*survey)) { use(r.glimpse) }
+	}
+	if r.exposure, err = r.expose(r.tier, r.level, surveyed); err != nil {
 		return err
 	}
 	if r.level != readOnly {
@@ -194,15 +214,9 @@ func (r *run) start() (err error) {
 	return err
 }
 
-func (r *run) startReadOnly() error {
-	if err := r.ports.Index.Refresh(r.ctx); err != nil {
-		return err
-	}
-	return r.start()
-}
-
 // startCheckpointed needs the lock. The journal's run lets the next process finish the work if this one is killed.
 func (r *run) startCheckpointed() (id string, err error) {
+	r.hasRun.Store(true)
 	if err := r.takeCheckpoint(r.tier); err != nil {
 		return "", err
 	}
@@ -216,7 +230,7 @@ func (r *run) startCheckpointed() (id string, err error) {
 }
 
 func (r *run) runReadOnly() error {
-	if err := r.startReadOnly(); err != nil {
+	if err := r.start(); err != nil {
 		return err
 	}
 	return r.supervise(r.timeout(), nil)

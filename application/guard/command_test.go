@@ -83,6 +83,20 @@ func TestViewFollowsThePolicy(t *testing.T) {
 	assert.Equal(t, port.View{Masked: []port.Mask{{Path: p(".vscode/.env")}, {Path: p("new/.env")}, {Path: p("state"), Directory: true}}}, w.lastView())
 }
 
+func TestFirstCommandSeesWhatLaterOnesDo(t *testing.T) {
+	w := newWorld(t, tree{"a/b/.env": "", "a/.ssh/key": "", ".vscode/id_rsa": "", "locked/c": "", "state/db": "", "link": "-> a/b/.env"},
+		project, func(s *setup) { s.Private = paths("state") })
+	require.NoError(t, w.files.Chmod(p("locked"), 0o111))
+	w.play = func(context.Context, port.Launch) port.Exit { return port.Exit{} }
+	for range 2 {
+		_, err := w.Run(w.ctx, guard.Command{Script: "ls"})
+		require.NoError(t, err)
+		assert.Equal(t, port.View{Masked: []port.Mask{
+			{Path: p(".vscode/id_rsa")}, {Path: p("a/.ssh"), Directory: true}, {Path: p("a/b/.env")}, {Path: p("locked"), Directory: true}, {Path: p("state"), Directory: true},
+		}}, w.lastView())
+	}
+}
+
 func TestViewOfDirectoryLists(t *testing.T) {
 	w := newWorld(t, tree{"data/raw/a": "", "data/out": "<dir>", "data/other/b": "", "top": ""},
 		func(s *setup) { s.ReadDirs, s.WriteDirs = paths("data/raw"), paths("data/out") })

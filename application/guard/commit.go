@@ -9,8 +9,8 @@ import (
 )
 
 // commit makes the batch stand. After an error it must be rolled back.
-func (b *batch) commit(change domain.Change) (receipt port.Receipt, err error) {
-	if receipt, err = b.syncAndRecord(change); err != nil {
+func (b *batch) commit(record port.Record) (receipt port.Receipt, err error) {
+	if receipt, err = b.syncAndRecord(record); err != nil {
 		return receipt, err
 	}
 	if len(b.intents) == 0 {
@@ -28,13 +28,14 @@ func (b *batch) commit(change domain.Change) (receipt port.Receipt, err error) {
 
 // syncAndRecord writes history while it waits for the disk. Their order is free, since neither counts
 // until the notes are marked.
-func (b *batch) syncAndRecord(change domain.Change) (port.Receipt, error) {
-	if len(change.Steps) == 0 || b.ports.History.Capacity() == 0 {
+func (b *batch) syncAndRecord(record port.Record) (port.Receipt, error) {
+	if len(record.Change.Steps) == 0 && len(record.Snapshots) == 0 {
 		return port.Receipt{}, b.syncDirectories()
 	}
 	synced := make(chan error, 1)
 	go func() { synced <- b.syncDirectories() }()
-	receipt, err := b.ports.History.Commit(port.Record{Change: change, Token: b.token})
+	record.Token = b.token
+	receipt, err := b.ports.History.Commit(record)
 	b.recorded = err == nil
 	return receipt, cmp.Or(<-synced, err)
 }

@@ -29,14 +29,14 @@ type exposure struct {
 	rules map[domain.Rule]int // how many paths each rule masks or freezes
 }
 
-// expose computes what a process sees, from an index that has been refreshed. For a process that
-// may write, it needs the lock and a current checkpoint.
-func (g *Guard) expose(tier port.Tier, level access) (exposure, error) {
+// expose computes what a process sees, from a survey. For a process that may write, it needs the
+// lock, a refreshed index and a current checkpoint.
+func (g *Guard) expose(tier port.Tier, level access, surveyed func(use func(*survey))) (exposure, error) {
 	e := exposure{rules: map[domain.Rule]int{}}
 	if level != readOnly {
 		e.view.Writable = g.existingWritableDirs()
 	}
-	g.surveyed(func(s *survey) {
+	surveyed(func(s *survey) {
 		for path, why := range s.restricted {
 			isSettings := why.kind == domain.File && !why.masked && domain.IsGitConfig(path)
 			if !isSettings || level == asJob || level == asCommand && g.checkpoint.unsaved[path] {

@@ -5,6 +5,7 @@ package guard
 
 import (
 	"context"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -32,6 +33,7 @@ type Guard struct {
 	router *command.Router
 	runs   *rate.Limiter // nil if there is no limit
 
+	hasRun     atomic.Bool // a command has been run, so more are likely
 	survey     survey
 	checkpoint checkpoint
 	jobs       jobSet

@@ -52,7 +52,7 @@ func (j *Job) start() error {
 		return err
 	}
 	if r.level == readOnly {
-		if err := r.startReadOnly(); err != nil {
+		if err := r.start(); err != nil {
 			return err
 		}
 		j.release("")
@@ -89,10 +89,13 @@ func (j *Job) live(id string) {
 	defer close(j.done)
 	defer j.cancel()
 	r := j.run
-	seen := r.restrictedAdditions()
+	seen := r.baseline.restricted
 	stopped := r.supervise(0, func() {
+		if r.level == readOnly {
+			return
+		}
 		// A new restricted path cannot wait for someone to ask: the host might run it.
-		if now := r.restrictedAdditions(); id != "" && now != seen && r.settleIfFree(j.tell) {
+		if now := r.restrictedAdditions(); now != seen && r.settleIfFree(j.tell) {
 			seen = now
 		}
 	})

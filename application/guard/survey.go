@@ -27,6 +27,9 @@ type restriction struct {
 	masked bool
 }
 
+// unlistable masks a directory that cannot be listed: nobody knows what it hides, yet a command could open that by name.
+var unlistable = restriction{domain.SecretRule, domain.Directory, true}
+
 // surveyed calls use with a survey that is as current as the index.
 func (g *Guard) surveyed(use func(*survey)) {
 	s := &g.survey
@@ -93,8 +96,7 @@ func (g *Guard) restrictionOf(entry domain.Entry) restriction {
 		return restriction{rule, entry.Kind, entry.Kind != domain.Link}
 	}
 	if entry.Kind == domain.Directory && entry.Mode&0o400 == 0 {
-		// It cannot be listed, so nobody knows what it hides; yet a command could open that by name.
-		return restriction{domain.SecretRule, entry.Kind, true}
+		return unlistable
 	}
 	if rule := g.policy.Write(entry.Path, kind); rule == domain.ProtectedRule {
 		return restriction{rule, entry.Kind, false}
@@ -104,13 +106,15 @@ func (g *Guard) restrictionOf(entry domain.Entry) restriction {
 
 // baseline is how large things were when a run started, to tell its growth from what was there.
 type baseline struct {
-	used     int64
-	oversize map[uint64]int64 // size by inode, which survives a move
+	used       int64
+	oversize   map[uint64]int64 // size by inode, which survives a move
+	restricted int              // the survey's additions
 }
 
 func (g *Guard) newBaseline() baseline {
 	b := baseline{used: g.ports.Index.Usage().Bytes, oversize: map[uint64]int64{}}
 	g.surveyed(func(s *survey) {
+		b.restricted = s.additions
 		for _, entry := range s.oversize {
 			b.oversize[entry.Stamp.Inode] = entry.Size
 		}

@@ -22,7 +22,8 @@ type Tx struct {
 	failed error // a step broke off half-way, so the Tx may not commit
 
 	// What it displaces may be the only copy of someone's work, which nobody asked to lose.
-	cautious bool
+	cautious   bool
+	besideJobs bool // jobs are running, so the checkpoint must take in this change, or they would be blamed for it
 
 	used, growth int64         // bytes in the root at the start, and added since
 	kept         int64         // bytes put in history
@@ -38,11 +39,10 @@ func (c *call) update(use func(*Tx) error) (domain.Change, error) {
 		return domain.Change{}, err
 	}
 	defer unlock()
-	change, err := c.transact(use)
-	if err == nil && busy {
-		c.absorb(change)
-	}
-	return change, err
+	return c.transact(func(tx *Tx) error {
+		tx.besideJobs = busy
+		return use(tx)
+	})
 }
 
 // transact runs one transaction. It needs the lock. If use panics, the next lock rolls it back.
@@ -75,13 +75,15 @@ func (tx *Tx) commit() error {
 	if err := errors.Join(tx.failed, tx.ctx.Err()); err != nil {
 		return err
 	}
-	receipt, err := tx.disk.commit(tx.change)
-	if err != nil || len(tx.change.Steps) == 0 {
-		return err
+	var found []difference
+	var err error
+	if tx.besideJobs {
+		if found, err = tx.compareTouched(tx.change.Steps); err != nil {
+			return err
+		}
 	}
-	tx.change.ID = receipt.ID
-	tx.ports.Report.Touch(pathsOf(tx.change.Steps))
-	return nil
+	tx.change, err = tx.store(found, tx.change, tx.disk.commit)
+	return err
 }
 
 // acted remembers the failure of a step that had begun to change the disk.

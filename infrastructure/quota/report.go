@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"sync"
 	"time"
 
@@ -24,7 +25,7 @@ const (
 	patienceAtExit = 2 * time.Second
 )
 
-// Locker is the root's write lock. Under it no transaction is half done, and no other process is saving.
+// Locker is the root's write lock. Under it no other process is saving, and no command is running.
 type Locker interface {
 	Lock(ctx context.Context) (unlock func(), err error)
 }
@@ -130,38 +131,46 @@ func await[T any](ctx context.Context, signal <-chan T) bool {
 	}
 }
 
-// save takes the lock, waiting as long as patience lasts, only once it has seen that there is something to write.
+// save composes the file first, so that writers wait only while it is written. It waits for the lock
+// as long as patience lasts.
 func (r *Report) save(ctx, patience context.Context) error {
-	if err := r.index.Refresh(ctx); err != nil {
+	r.mu.Lock()
+	touched := maps.Clone(r.touched)
+	r.mu.Unlock()
+	stored, text, err := r.compose(ctx, touched)
+	if err == nil && (!bytes.Equal(stored.text, text) || r.index.Lookup(draftPath).Kind != domain.Missing) {
+		err = r.publish(ctx, patience, stored.stamp, text, touched)
+	}
+	if err != nil {
 		return err
 	}
-	stored := r.load()
-	if r.isCurrent(stored) {
-		return nil
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.touched, func(p domain.RelativePath, at time.Time) bool { return at.Equal(touched[p]) })
+	return nil
+}
+
+func (r *Report) compose(ctx context.Context, touched map[domain.RelativePath]time.Time) (storedReport, []byte, error) {
+	if err := r.index.Refresh(ctx); err != nil {
+		return storedReport{}, nil, err
 	}
+	stored := r.load()
+	return stored, encode(r.records(stored, touched)), nil
+}
+
+// publish writes text, which was composed from the file with this stamp.
+func (r *Report) publish(ctx, patience context.Context, basis domain.Stamp, text []byte, touched map[domain.RelativePath]time.Time) error {
 	unlock, err := r.locker.Lock(patience)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if err := r.index.Refresh(ctx); err != nil {
-		return err
+	if now, _ := r.files.Stat(reportPath); now.Kind == domain.File && now.Stamp != basis {
+		if _, text, err = r.compose(ctx, touched); err != nil { // another process saved meanwhile
+			return err
+		}
 	}
-	if r.index.Lookup(reportPath).Stamp != stored.stamp {
-		stored = r.load() // another process saved while this one waited
-	}
-	r.mu.Lock()
-	touched := r.touched
-	r.touched = map[domain.RelativePath]time.Time{}
-	r.mu.Unlock()
-	return r.write(encode(r.records(stored, touched)))
-}
-
-func (r *Report) isCurrent(stored storedReport) bool {
-	r.mu.Lock()
-	untouched := len(r.touched) == 0
-	r.mu.Unlock()
-	return untouched && r.index.Lookup(draftPath).Kind == domain.Missing && bytes.Equal(stored.text, encode(r.records(stored, nil)))
+	return r.write(text)
 }
 
 var (
