@@ -18,6 +18,11 @@ func isSecret(path RelativePath, _ Kind) bool {
 	}
 }
 
+// maybeSecret is a quick test that is true of every path with a built-in secret anywhere in it.
+func maybeSecret(folded string) bool {
+	return strings.HasPrefix(folded, ".") || strings.Contains(folded, "/.") || strings.Contains(folded, "id_") || strings.Contains(folded, "_netrc")
+}
+
 func isExecutedByHost(path RelativePath, kind Kind) bool {
 	if kind == Link && LinkWouldRedirect(path) {
 		return true

@@ -142,7 +142,7 @@ func (p *Policy) denyByName(path RelativePath, kind Kind) Rule {
 	switch {
 	case withinAny(folded, p.private) || strings.Contains(folded, temporaryPrefix):
 		return PrivateRule
-	case matchesDescent(folded, kind, p.secrets, isSecret):
+	case (p.secrets != nil || maybeSecret(folded)) && matchesDescent(folded, kind, p.secrets, isSecret):
 		return SecretRule
 	case !p.rules.AllowHidden && (strings.HasPrefix(folded, ".") || strings.Contains(folded, "/.")):
 		return HiddenRule

@@ -39,7 +39,7 @@ func (want verdicts) hold(t *testing.T, rules domain.Rules) {
 
 func TestBuiltInClasses(t *testing.T) {
 	verdicts{
-		".env": secret, "a/.ENV": secret, ".env.local": secret, ".ssh/": secret, "a/.aws/credentials": secret, "keys/id_rsa": secret,
+		".env": secret, "a/.ENV": secret, ".env.local": secret, ".ssh/": secret, "a/.aws/credentials": secret, "keys/id_rsa": secret, "a/_netrc": secret,
 		".s\u017fh/key": secret, ".e\u200cnv": secret,
 		".env.example": open, ".environment": open, "id_rsa.pub": open, ".gitignore": open,
 		".git/": open, ".git/HEAD": open, ".git/refs/heads/config": open, ".git/modules/a/refs/heads/hooks": open, "config": open, "hooks/a": open,

@@ -239,7 +239,7 @@ func (c *call) save(found []difference, change domain.Change) (domain.Change, er
 }
 
 // store has commit write a change and new snapshots as one record, and numbers the change.
-func (c *call) store(found []difference, change domain.Change, commit func(port.Record) (port.Receipt, error)) (_ domain.Change, err error) {
+func (c *call) store(found []difference, change domain.Change, commit func(port.Record) (port.Receipt, error)) (domain.Change, error) {
 	p := &c.checkpoint
 	var record port.Record
 	if c.ports.History.Capacity() > 0 {
@@ -247,12 +247,6 @@ func (c *call) store(found []difference, change domain.Change, commit func(port.
 	}
 	for _, d := range found {
 		record.Snapshots = append(record.Snapshots, d.after)
-	}
-	var version int64
-	if len(found) > 0 {
-		if version, err = c.ports.History.CheckpointVersion(); err != nil {
-			return change, err
-		}
 	}
 	receipt, err := commit(record)
 	if err != nil {
@@ -262,7 +256,7 @@ func (c *call) store(found []difference, change domain.Change, commit func(port.
 	for _, d := range found {
 		delete(p.suspects, d.after.Path)
 	}
-	if len(found) > 0 && version == p.version { // otherwise the store was replaced meanwhile, and the next load starts afresh
+	if len(found) > 0 {
 		p.version = receipt.CheckpointVersion
 	}
 	if change.ID = receipt.ID; len(change.Steps) > 0 {

@@ -24,7 +24,7 @@ type glancer struct {
 // glance returns a survey that holds only the masks.
 func (c *call) glance() (*survey, error) {
 	g := &glancer{call: c, masked: map[domain.RelativePath]restriction{}}
-	g.helpers.SetLimit(runtime.GOMAXPROCS(0))
+	g.helpers.SetLimit(runtime.GOMAXPROCS(0) - 1)
 	err := g.enter(domain.RelativePath{})
 	return &survey{restricted: g.masked}, cmp.Or(g.helpers.Wait(), err)
 }
@@ -39,9 +39,7 @@ func (g *glancer) enter(dir domain.RelativePath) error {
 		return err
 	}
 	for _, entry := range entries {
-		entry.Mode = ownerAccess // entering it will tell
-		why := g.restrictionOf(entry)
-		switch {
+		switch why := g.denialOf(entry); {
 		case why.masked:
 			g.mask(entry.Path, why)
 		case entry.Kind != domain.Directory || g.helpers.TryGo(func() error { return g.enter(entry.Path) }):

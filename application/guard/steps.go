@@ -2,11 +2,13 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -29,22 +31,38 @@ const (
 
 // putFile writes a file in place of current, which is a file, a link or missing.
 func (tx *Tx) putFile(current domain.Entry, content io.Reader, attributes port.Attributes) error {
-	var ahead sync.WaitGroup
-	if tx.early = (port.Snapshot{}); current.Size >= minKeptAhead && !tx.change.TooLarge && tx.kept+current.Size <= tx.ports.History.Capacity() {
-		ahead.Go(func() { tx.keepAhead(current.Path) })
-	}
 	draft, state, err := tx.disk.draftFile(current.Path, content, attributes)
-	if ahead.Wait(); err != nil {
+	if err != nil {
 		return tx.acted(err)
 	}
 	return tx.acted(tx.put(current, draft, state))
 }
 
-// keepAhead puts a file in history while its replacement is being written, so that the two wait for
-// the disk together. If it fails, keep tries again and says why.
-func (tx *Tx) keepAhead(path domain.RelativePath) {
-	snapshot := port.Snapshot{Path: path}
-	if tx.captureFile(&snapshot) == nil {
+// putBytes is putFile for content that history also keeps, to show it in a diff.
+// Of a sizeable file, history's copies and the draft wait for the disk together.
+func (tx *Tx) putBytes(current domain.Entry, content []byte, attributes port.Attributes) error {
+	if current.Size < minKeptAhead {
+		if err := tx.putFile(current, bytes.NewReader(content), attributes); err != nil {
+			return err
+		}
+		return tx.keepForDiff(content)
+	}
+	var ahead errgroup.Group
+	ahead.Go(func() error {
+		defer tx.keepAhead(current)
+		return tx.keepForDiff(content)
+	})
+	draft, state, err := tx.disk.draftFile(current.Path, bytes.NewReader(content), attributes)
+	if err = cmp.Or(err, ahead.Wait()); err != nil {
+		return tx.acted(err)
+	}
+	return tx.acted(tx.put(current, draft, state))
+}
+
+// keepAhead puts a file in history before it is displaced. If that fails, keep tries again and says why.
+func (tx *Tx) keepAhead(file domain.Entry) {
+	snapshot := port.Snapshot{Path: file.Path}
+	if !tx.change.TooLarge && tx.kept+file.Size <= tx.ports.History.Capacity() && tx.captureFile(&snapshot) == nil {
 		tx.early = snapshot
 	}
 }
@@ -120,7 +138,7 @@ func (tx *Tx) keep(entry domain.Entry, stash domain.RelativePath) (state domain.
 	displaced := port.Snapshot{State: stateOf(file.Entry()), Stamp: file.Entry().Stamp}
 	state.Size = displaced.State.Size
 	if tx.early.Path == entry.Path && identityOf(tx.early) == identityOf(displaced) {
-		state.Digest = tx.early.State.Digest
+		state.Digest, tx.early = tx.early.State.Digest, port.Snapshot{}
 		return state, nil
 	}
 	state.Digest, err = tx.ports.History.Put(contentOf(file), state.Size)

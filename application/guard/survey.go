@@ -87,18 +87,26 @@ func (g *Guard) surveyEntry(entry domain.Entry) {
 	}
 }
 
+// denialOf is the restriction of an entry that may not be read. A link needs no mask: its target has one.
+func (g *Guard) denialOf(entry domain.Entry) restriction {
+	rule := g.policy.Read(entry.Path, g.judgedKind(entry.Path, entry.Kind))
+	if !g.policy.Enforces(rule) || domain.IsBookkeeping(entry.Path) {
+		return restriction{}
+	}
+	return restriction{rule, entry.Kind, entry.Kind != domain.Link}
+}
+
 func (g *Guard) restrictionOf(entry domain.Entry) restriction {
 	if entry.Path.IsRoot() || domain.IsBookkeeping(entry.Path) {
 		return restriction{}
 	}
-	kind := g.judgedKind(entry.Path, entry.Kind)
-	if rule := g.policy.Read(entry.Path, kind); g.policy.Enforces(rule) {
-		return restriction{rule, entry.Kind, entry.Kind != domain.Link}
+	if why := g.denialOf(entry); why.rule != domain.NoRule {
+		return why
 	}
 	if entry.Kind == domain.Directory && entry.Mode&0o400 == 0 {
 		return unlistable
 	}
-	if rule := g.policy.Write(entry.Path, kind); rule == domain.ProtectedRule {
+	if rule := g.policy.Write(entry.Path, g.judgedKind(entry.Path, entry.Kind)); rule == domain.ProtectedRule {
 		return restriction{rule, entry.Kind, false}
 	}
 	return restriction{}

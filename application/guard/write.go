@@ -51,10 +51,7 @@ func (tx *Tx) Write(path domain.RelativePath, content []byte, options WriteOptio
 	if err := tx.makeParents(t); err != nil {
 		return err
 	}
-	if err := tx.putFile(t.Entry, bytes.NewReader(content), options.attributes(t.Entry)); err != nil {
-		return err
-	}
-	return tx.keepForDiff(content)
+	return tx.putBytes(t.Entry, content, options.attributes(t.Entry))
 }
 
 // Append adds to the end of the file that path leads to, creating it if it is missing.

@@ -26,6 +26,8 @@ type History interface {
 
 	// Commit saves the record atomically, then drops the oldest changes that exceed the capacity,
 	// but never the one just saved. A step may name content that was never put.
+	// If the store was lost since the last CheckpointVersion, the snapshots, which would be a partial
+	// checkpoint, are dropped, and the receipt's version is one that no checkpoint has.
 	Commit(record Record) (Receipt, error)
 
 	// Abandon drops what was put since the last Commit.

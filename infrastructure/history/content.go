@@ -20,6 +20,7 @@ import (
 const (
 	maxInline   = 128 << 10 // larger content gets a file
 	maxBuffered = 4 << 20   // small content waits in memory for its Commit, up to this much
+	minEager    = 32 << 10  // a batch's first content of this size is written at once, while its caller waits for the disk anyway
 )
 
 // batch is what was put since the last Commit.
@@ -49,17 +50,19 @@ func (s *Store) putInline(digest domain.Digest, body []byte) error {
 	if _, known := s.batch.bodies[digest]; known {
 		return nil
 	}
-	if s.batch.buffered >= maxBuffered {
-		if err := s.stage(s.spill); err != nil {
-			return err
-		}
-		s.batch.bodies, s.batch.buffered = nil, 0
-	}
 	if s.batch.bodies == nil {
 		s.batch.bodies = map[domain.Digest][]byte{}
 	}
 	s.batch.bodies[digest] = body
 	s.batch.buffered += cap(body)
+	if s.batch.buffered < maxBuffered && (s.batch.staged || len(body) < minEager) {
+		return nil
+	}
+	if err := s.stage(s.spill); err != nil {
+		delete(s.batch.bodies, digest)
+		return err
+	}
+	s.batch.bodies, s.batch.buffered = nil, 0
 	return nil
 }
 

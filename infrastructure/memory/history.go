@@ -27,6 +27,7 @@ type History struct {
 	lastID    domain.ChangeID
 	snapshots map[domain.RelativePath]port.Snapshot
 	version   int64
+	lost      bool // since the checkpoint was last asked for
 	aside     map[string][]byte
 	notices   []string
 }
@@ -50,6 +51,7 @@ func (h *History) Lose() {
 	clear(h.content)
 	clear(h.snapshots)
 	h.version++
+	h.lost = true
 	h.notices = append(h.notices, "History was damaged and has been set aside; earlier changes cannot be undone.")
 }
 
@@ -92,6 +94,10 @@ func (h *History) Commit(record port.Record) (port.Receipt, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	defer h.collect()
+	receipt := port.Receipt{CheckpointVersion: -1}
+	if h.lost {
+		record.Snapshots = nil
+	}
 	for _, snapshot := range record.Snapshots {
 		h.version++
 		h.snapshots[snapshot.Path] = snapshot
@@ -99,8 +105,11 @@ func (h *History) Commit(record port.Record) (port.Receipt, error) {
 			delete(h.snapshots, snapshot.Path)
 		}
 	}
+	if !h.lost {
+		receipt.CheckpointVersion = h.version
+	}
 	if len(record.Change.Steps) == 0 || h.capacity == 0 {
-		return port.Receipt{CheckpointVersion: h.version}, nil
+		return receipt, nil
 	}
 	h.lastID++
 	change := record.Change
@@ -109,7 +118,8 @@ func (h *History) Commit(record port.Record) (port.Receipt, error) {
 	for len(h.changes) > 1 && h.used() > h.capacity {
 		h.changes = h.changes[1:]
 	}
-	return port.Receipt{ID: change.ID, CheckpointVersion: h.version}, nil
+	receipt.ID = change.ID
+	return receipt, nil
 }
 
 func (h *History) namedByChanges() map[domain.Digest]bool {
@@ -199,6 +209,7 @@ func (h *History) changeAt(i int) domain.Change {
 func (h *History) CheckpointVersion() (int64, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.lost = false
 	return h.version, nil
 }
 

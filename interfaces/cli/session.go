@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 
 	"github.com/rs/zerolog"
 
@@ -27,6 +28,7 @@ func (s *settings) once(use assembly.Use, findRoot config.RootFinder, work func(
 }
 
 func (s *settings) within(ctx context.Context, use assembly.Use, findRoot config.RootFinder, work func(context.Context, session) error) error {
+	debug.SetGCPercent(400) // the process is brief, so time is dearer than memory
 	loaded, err := s.load(findRoot)
 	if err != nil {
 		return err
