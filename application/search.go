@@ -5,8 +5,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/search"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/search"
 	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 

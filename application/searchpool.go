@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/search"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/search"
 )
 
 const (

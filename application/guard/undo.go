@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitconfig"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
 )
 
 const maxGitConfig = 1 << 20

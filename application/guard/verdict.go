@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitconfig"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
 )
 
 // isShielded reports whether the kernel kept runs from a path, so that only the owner can have changed it.
