@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
-	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -29,7 +28,7 @@ type Files struct {
 // New returns the use cases that work through g. With a nil python, that door is unavailable.
 func New(g *guard.Guard, python *guard.Python) *App {
 	if python == nil {
-		python = guard.NewPython(g, nil, port.PythonRules{})
+		python = guard.NewPython(g, nil, domain.PythonRules{})
 	}
 	return &App{
 		Files:    &Files{guard: g},

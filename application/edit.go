@@ -44,10 +44,9 @@ type Edited struct {
 
 // EditedFile is a file that edits named.
 type EditedFile struct {
-	Path         domain.RelativePath // with links resolved
-	Encoding     text.Encoding
-	Replacements int
-	SHA256       domain.Digest // afterwards
+	Path     domain.RelativePath // with links resolved
+	Encoding text.Encoding
+	SHA256   domain.Digest // afterwards
 }
 
 // Edit makes all of the edits or none. No byte outside a match changes.
@@ -163,7 +162,6 @@ func (e *editor) apply(d *draft, number int, edit Edit) error {
 		fault := domain.Explain(err)
 		return fault.Code.Wrapf(err, "nothing was changed, because of edit %d in %q: %s", number, d.given, fault.Message)
 	}
-	d.Replacements += outcome.Replacements
 	if outcome.Tolerated != "" && len(e.result.Tolerated) < maxTolerated {
 		e.result.Tolerated = append(e.result.Tolerated,
 			fmt.Sprintf("Edit %d matched at line %d of %q, differing only in %s.", number, outcome.Line, d.given, outcome.Tolerated))

@@ -104,7 +104,6 @@ func TestALongDiffIsCutButTheEditIsWhole(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, edited.DiffCut)
 	assert.InDelta(t, 195, len(edited.Diff), 5)
-	assert.Equal(t, 500, edited.Files[0].Replacements)
 	assert.Equal(t, strings.Repeat("e\n", 500), d.holds("f"))
 }
 

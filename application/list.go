@@ -30,7 +30,7 @@ func (f *Files) List(ctx context.Context, request ListRequest) (Listing, error) 
 		if err := cmp.Or(err, sortEntries(found.Entries, request.SortBy)); err != nil {
 			return err
 		}
-		page.Total, page.Withheld = len(found.Entries), found.Withheld
+		page.Withheld = found.Withheld
 		var line []byte
 		for _, entry := range found.Entries {
 			if line = appendEntry(line[:0], entry); !page.add(line, false) {

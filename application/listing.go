@@ -15,7 +15,6 @@ type Listing struct {
 	Text  string
 	Count int // lines in Text
 	Next  int // the offset that continues a cut result, or 0
-	Total int // the entries of a listed directory
 	Depth int // if a tree's deeper levels had to be folded, the last that is shown in full
 
 	// Of what the work met on its way:

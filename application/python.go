@@ -36,7 +36,7 @@ type PythonRequest struct {
 func (p *Python) Available() error { return p.door.Available() }
 
 // Rules returns the rules in force.
-func (p *Python) Rules() port.PythonRules { return p.door.Rules() }
+func (p *Python) Rules() domain.PythonRules { return p.door.Rules() }
 
 // Run runs code in a fresh process. The result's Stdout is valid even with an error.
 func (p *Python) Run(ctx context.Context, request PythonRequest) (port.PythonResult, error) {

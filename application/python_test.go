@@ -50,7 +50,7 @@ func TestTheFakePythonKeepsTheContract(t *testing.T) { porttest.Python(t, fakePy
 type pythonSettings struct {
 	rules  domain.Rules
 	limits domain.Limits
-	python port.PythonRules
+	python domain.PythonRules
 }
 
 type pythonBench struct {
@@ -62,7 +62,7 @@ type pythonBench struct {
 func newPythonBench(t *testing.T, change func(*pythonSettings)) pythonBench {
 	s := pythonSettings{
 		rules:  domain.Rules{AllowPython: true, Strict: true},
-		python: port.PythonRules{AllowedImports: []string{"re"}, Strict: true, Timeout: time.Minute, MaxTimeout: time.Minute, Resolvers: true},
+		python: domain.PythonRules{AllowedImports: []string{"re"}, Strict: true, Timeout: time.Minute, MaxTimeout: time.Minute, Resolvers: true},
 	}
 	change(&s)
 	policy, err := domain.NewPolicy(s.rules)

@@ -34,12 +34,6 @@ type Content struct {
 	MediaType string // of a binary file
 }
 
-// Contents is several files.
-type Contents struct {
-	Files  []FileContent         // in the order asked for
-	Unread []domain.RelativePath // the last ones asked for, if there was no room left for them
-}
-
 // FileContent is one of several files, or why it could not be read.
 type FileContent struct {
 	Content
@@ -57,35 +51,34 @@ func (f *Files) Read(ctx context.Context, request ReadRequest) (Content, error) 
 }
 
 // ReadMany reads files into one result, leaving room for a heading over each. Small files come whole,
-// and the large ones share what is left.
-func (f *Files) ReadMany(ctx context.Context, paths []domain.RelativePath) (Contents, error) {
+// and the large ones share what is left. They are in the order asked for, less the last ones if no room is left.
+func (f *Files) ReadMany(ctx context.Context, paths []domain.RelativePath) ([]FileContent, error) {
 	const heading, smallestShare = 16, 256
-	var contents Contents
+	var files []FileContent
 	err := f.guard.Read(ctx, "read_multiple_files", func(v *guard.View) error {
 		room := f.guard.Limits().MaxOutput
 		var order []int
 		for i, path := range paths {
 			needed := len(path.String()) + heading
 			if i > 0 && room-needed < (i+1)*smallestShare {
-				contents.Unread = paths[i:]
 				break
 			}
 			entry, _ := v.Probe(path) // only for the size; reading reports what is wrong
 			room, order = room-needed, append(order, i)
-			contents.Files = append(contents.Files, FileContent{Content: Content{Size: entry.Size}})
+			files = append(files, FileContent{Content: Content{Size: entry.Size}})
 		}
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(contents.Files[a].Size, contents.Files[b].Size) })
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(files[a].Size, files[b].Size) })
 		for done, i := range order {
 			content, err := read(ctx, v, ReadRequest{Path: paths[i]}, room/(len(order)-done), 0)
 			content.Path = paths[i]
-			contents.Files[i] = FileContent{content, err}
+			files[i] = FileContent{content, err}
 			if room -= len(content.Text); err != nil {
 				room -= len(domain.Explain(err).Error())
 			}
 		}
 		return ctx.Err()
 	})
-	return contents, err
+	return files, err
 }
 
 // ReadBytes returns a whole file as it is.

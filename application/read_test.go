@@ -74,15 +74,14 @@ func TestAMarkOverrulesANamedCharset(t *testing.T) {
 func TestReadManySharesOneResult(t *testing.T) {
 	d := newDesk(t, map[string]string{"big": strings.Repeat("line\n", 1000), "small": "s"}, outputOf(1200))
 	paths := []domain.RelativePath{d.path("big"), d.path("absent"), d.path(".env"), d.path("small"), d.path("small"), d.path("big")}
-	contents, err := d.ReadMany(t.Context(), paths)
+	files, err := d.ReadMany(t.Context(), paths)
 	require.NoError(t, err)
-	require.Len(t, contents.Files, 4)
-	assert.Equal(t, paths[4:], contents.Unread)
-	assert.NotNil(t, contents.Files[0].Next)
-	assert.InDelta(t, 900, len(contents.Files[0].Text), 200)
-	require.ErrorIs(t, contents.Files[1].Err, domain.FileNotFound)
-	require.ErrorIs(t, contents.Files[2].Err, domain.Forbidden)
-	assert.Equal(t, "s", contents.Files[3].Text)
+	require.Len(t, files, 4)
+	assert.NotNil(t, files[0].Next)
+	assert.InDelta(t, 900, len(files[0].Text), 200)
+	require.ErrorIs(t, files[1].Err, domain.FileNotFound)
+	require.ErrorIs(t, files[2].Err, domain.Forbidden)
+	assert.Equal(t, "s", files[3].Text)
 }
 
 func TestReadBytesDecodesNothing(t *testing.T) {

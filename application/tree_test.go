@@ -24,7 +24,7 @@ func TestList(t *testing.T) {
 \[LINK\] dangling  -  @
 \[FILE\] fifo  special  @
 \[FILE\] "two\\nlines"  0 B  @$`, "@", `[-\d]+T[:\d]+Z`), listing.Text)
-	assert.Equal(t, []int{6, 1}, []int{listing.Total, listing.Withheld})
+	assert.Equal(t, []int{6, 1}, []int{listing.Count, listing.Withheld})
 
 	d.disk.Put("newest", "")
 	for sortBy, first := range map[string]string{"size": "[FILE] big ", "modified": "[FILE] newest "} {

@@ -40,3 +40,16 @@ type Limits struct {
 	MaxTimeout    time.Duration // the most that a foreground command may ask for
 	RunsPerMinute int           // commands and Python runs together; 0 is no limit
 }
+
+// PythonRules is the owner's description of what Python code may do.
+type PythonRules struct {
+	AllowedImports []string
+	Strict         bool          // false turns a miss on the import list into a warning
+	Timeout        time.Duration // of a run that names none
+	MaxTimeout     time.Duration // the most that a run may ask for
+	Resolvers      bool          // code may come from a file in the root
+	LogExecutions  bool          // the audit log gets excerpts of each run's input and output
+}
+
+// DefaultImports returns the modules that are allowed when the settings name none.
+func DefaultImports() []string { return []string{"re", "json", "typing", "dataclasses", "datetime"} }

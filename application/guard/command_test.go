@@ -72,7 +72,7 @@ func TestViewFollowsThePolicy(t *testing.T) {
 	assert.Equal(t, port.View{
 		Writable: paths("."),
 		Frozen:   paths(".bashrc", ".git/hooks", ".vscode"),
-		Masked:   []port.Mask{{Path: p(".ssh"), Directory: true}, {Path: p(".vscode/.env")}, {Path: p("state"), Directory: true}},
+		Masked:   paths(".ssh", ".vscode/.env", "state"),
 	}, w.lastView())
 
 	w.rm(".ssh")
@@ -80,7 +80,7 @@ func TestViewFollowsThePolicy(t *testing.T) {
 	outcome, err := w.Run(w.ctx, guard.Command{Script: "ls"})
 	require.NoError(t, err)
 	assert.Equal(t, command.Fast, outcome.Route)
-	assert.Equal(t, port.View{Masked: []port.Mask{{Path: p(".vscode/.env")}, {Path: p("new/.env")}, {Path: p("state"), Directory: true}}}, w.lastView())
+	assert.Equal(t, port.View{Masked: paths(".vscode/.env", "new/.env", "state")}, w.lastView())
 }
 
 func TestFirstCommandSeesWhatLaterOnesDo(t *testing.T) {
@@ -91,9 +91,7 @@ func TestFirstCommandSeesWhatLaterOnesDo(t *testing.T) {
 	for range 2 {
 		_, err := w.Run(w.ctx, guard.Command{Script: "ls"})
 		require.NoError(t, err)
-		assert.Equal(t, port.View{Masked: []port.Mask{
-			{Path: p(".vscode/id_rsa")}, {Path: p("a/.ssh"), Directory: true}, {Path: p("a/b/.env")}, {Path: p("locked"), Directory: true}, {Path: p("state"), Directory: true},
-		}}, w.lastView())
+		assert.Equal(t, port.View{Masked: paths(".vscode/id_rsa", "a/.ssh", "a/b/.env", "locked", "state")}, w.lastView())
 	}
 }
 
@@ -101,7 +99,7 @@ func TestViewOfDirectoryLists(t *testing.T) {
 	w := newWorld(t, tree{"data/raw/a": "", "data/out": "<dir>", "data/other/b": "", "top": ""},
 		func(s *setup) { s.ReadDirs, s.WriteDirs = paths("data/raw"), paths("data/out") })
 	w.run(func() {})
-	assert.Equal(t, port.View{Writable: paths("data/out"), Masked: []port.Mask{{Path: p("data/other"), Directory: true}, {Path: p("top")}}}, w.lastView())
+	assert.Equal(t, port.View{Writable: paths("data/out"), Masked: paths("data/other", "top")}, w.lastView())
 }
 
 func TestWithDeletesBannedWhatHasNoCheckpointIsFrozen(t *testing.T) {

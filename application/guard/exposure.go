@@ -84,14 +84,14 @@ func (e *exposure) isWritable(path domain.RelativePath) bool {
 // restricts reports whether a tidied view masks or freezes this very path.
 func (e *exposure) restricts(path domain.RelativePath) bool {
 	_, frozen := slices.BinarySearchFunc(e.view.Frozen, path, domain.RelativePath.Compare)
-	_, masked := slices.BinarySearchFunc(e.view.Masked, path, func(mask port.Mask, path domain.RelativePath) int { return mask.Path.Compare(path) })
+	_, masked := slices.BinarySearchFunc(e.view.Masked, path, domain.RelativePath.Compare)
 	return frozen || masked
 }
 
 func (e *exposure) restrict(path domain.RelativePath, why restriction) {
 	switch {
 	case why.masked:
-		e.view.Masked = append(e.view.Masked, port.Mask{Path: path, Directory: why.kind == domain.Directory})
+		e.view.Masked = append(e.view.Masked, path)
 	case e.isWritable(path):
 		e.view.Frozen = append(e.view.Frozen, path)
 	default:
@@ -103,12 +103,12 @@ func (e *exposure) restrict(path domain.RelativePath, why restriction) {
 // tidy sorts the view, parents first, and drops what lies beneath a mask.
 func (e *exposure) tidy() {
 	masked := make(map[domain.RelativePath]bool, len(e.view.Masked))
-	for _, mask := range e.view.Masked {
-		masked[mask.Path] = true
+	for _, path := range e.view.Masked {
+		masked[path] = true
 	}
-	e.view.Masked = slices.DeleteFunc(e.view.Masked, func(mask port.Mask) bool { return withinSet(masked, mask.Path.Parent()) })
+	e.view.Masked = slices.DeleteFunc(e.view.Masked, func(path domain.RelativePath) bool { return withinSet(masked, path.Parent()) })
 	e.view.Frozen = slices.DeleteFunc(e.view.Frozen, func(path domain.RelativePath) bool { return withinSet(masked, path) })
-	slices.SortFunc(e.view.Masked, func(a, b port.Mask) int { return a.Path.Compare(b.Path) })
+	slices.SortFunc(e.view.Masked, domain.RelativePath.Compare)
 	slices.SortFunc(e.view.Frozen, domain.RelativePath.Compare)
 	e.view.Masked, e.view.Frozen = slices.Compact(e.view.Masked), slices.Compact(e.view.Frozen)
 }

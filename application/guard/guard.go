@@ -72,7 +72,7 @@ func (g *Guard) Locate(ctx context.Context, operation, raw string) (domain.Relat
 	return path, nil
 }
 
-// Read runs a use case that changes nothing. It takes no lock.
+// Read runs a use case that changes nothing. It takes no lock, except in View.Usage.
 func (g *Guard) Read(ctx context.Context, operation string, use func(*View) error) error {
 	c := g.begin(ctx, domain.FileDoor, operation)
 	if err := ctx.Err(); err != nil {
@@ -91,7 +91,7 @@ func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) erro
 }
 
 // Recover finishes what a killed process left undone. It returns at once if there is nothing to
-// finish, or if the lock is taken, since its holder has then done so.
+// finish, or if the lock is taken: every change does the same before it begins.
 func (g *Guard) Recover(ctx context.Context) error {
 	if !g.ports.Journal.Unfinished() {
 		return nil

@@ -22,7 +22,7 @@ const (
 type Python struct {
 	guard   *Guard
 	runtime port.Python
-	rules   port.PythonRules
+	rules   domain.PythonRules
 }
 
 // PythonSource is where code comes from. Exactly one of Code, Path and File is set.
@@ -34,12 +34,12 @@ type PythonSource struct {
 }
 
 // NewPython returns the door that runs code on runtime, under g's rate limit and audit log.
-func NewPython(g *Guard, runtime port.Python, rules port.PythonRules) *Python {
+func NewPython(g *Guard, runtime port.Python, rules domain.PythonRules) *Python {
 	return &Python{guard: g, runtime: runtime, rules: rules}
 }
 
 // Rules returns the rules in force.
-func (p *Python) Rules() port.PythonRules { return p.rules }
+func (p *Python) Rules() domain.PythonRules { return p.rules }
 
 // Available fails with Forbidden or Unavailable if no code could run. It starts nothing.
 func (p *Python) Available() error {

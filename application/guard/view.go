@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -178,7 +179,7 @@ func (v *View) Progress(message string) {
 // Usage adds up the whole root, and returns its largest readable files, largest first.
 func (v *View) Usage(largest int) (domain.Usage, []domain.Entry, error) {
 	// A transaction that is half done would be counted with its temporary files. A command holds the
-	// lock for longer and has none, so it is not waited for.
+	// lock for longer and has none, so the wait is bounded.
 	patience, cancel := context.WithTimeout(v.ctx, usagePatience)
 	defer cancel()
 	if unlock, err := v.ports.Journal.Lock(patience); err == nil {
@@ -201,11 +202,5 @@ func (v *View) Usage(largest int) (domain.Usage, []domain.Entry, error) {
 }
 
 func largerFirst(a, b domain.Entry) int {
-	switch {
-	case a.Size > b.Size:
-		return -1
-	case a.Size < b.Size:
-		return 1
-	}
-	return a.Path.Compare(b.Path)
+	return cmp.Or(cmp.Compare(b.Size, a.Size), a.Path.Compare(b.Path))
 }

@@ -25,12 +25,11 @@ type Isolator interface {
 
 // Tier describes the confinement in force.
 type Tier struct {
-	Name     string   // namespaces or landlock
-	Chosen   bool     // named in the settings, which accepts its gaps, and not reached by auto
-	Masks    bool     // it can hide or freeze a path inside a tree that it otherwise grants
-	Loopback bool     // its processes share a private loopback, and can reach the proxy
-	Gaps     []string // what it leaves open, a sentence each
-	Advice   string   // how to reach a stronger tier, if there is one
+	Name   string   // namespaces or landlock
+	Chosen bool     // named in the settings, which accepts its gaps, and not reached by auto
+	Masks  bool     // it can hide or freeze a path inside a tree that it otherwise grants
+	Gaps   []string // what it leaves open, a sentence each
+	Advice string   // how to reach a stronger tier, if there is one
 }
 
 // Launch is one process to start.
@@ -62,13 +61,7 @@ type Sealed struct {
 type View struct {
 	Writable []domain.RelativePath // directories that may be written; empty is a read-only root
 	Frozen   []domain.RelativePath // read-only, with all beneath, though inside a writable directory
-	Masked   []Mask                // unreadable and unwritable, with all beneath
-}
-
-// Mask hides one entry's content.
-type Mask struct {
-	Path      domain.RelativePath
-	Directory bool
+	Masked   []domain.RelativePath // unreadable and unwritable, with all beneath
 }
 
 // Process is a confined process and all its descendants.

@@ -3,7 +3,6 @@ package port
 import (
 	"context"
 	"encoding/json"
-	"time"
 )
 
 // Python runs restricted Python in processes that are cut off from the root, the network and each
@@ -70,19 +69,6 @@ type PythonRow struct {
 	Value json.RawMessage
 	Error string // as in "ValueError: no year (line 4)"
 }
-
-// PythonRules is the owner's description of what Python code may do.
-type PythonRules struct {
-	AllowedImports []string
-	Strict         bool          // false turns a miss on the import list into a warning
-	Timeout        time.Duration // of a run that names none
-	MaxTimeout     time.Duration // the most that a run may ask for
-	Resolvers      bool          // code may come from a file in the root
-	LogExecutions  bool          // the audit log gets excerpts of each run's input and output
-}
-
-// DefaultImports returns the modules that are allowed when the settings name none.
-func DefaultImports() []string { return []string{"re", "json", "typing", "dataclasses", "datetime"} }
 
 // PythonError is an exception that the user's code did not catch.
 type PythonError struct {

@@ -99,7 +99,7 @@ func (d *Document) encode(splices []splice, text string) (string, error) {
 	encoded := make([]splice, len(splices))
 	var textAt, rawAt int
 	for i, s := range splices {
-		replacement, err := d.encoding.Encode(s.text)
+		replacement, err := d.encoding.encode(s.text)
 		if err != nil {
 			return "", err
 		}
@@ -111,8 +111,8 @@ func (d *Document) encode(splices []splice, text string) (string, error) {
 		return spliced, nil
 	}
 	// A charset that shifts between states cannot be spliced, but may be encoded afresh without loss.
-	if again, err := d.encoding.Encode(d.text); err == nil && again == d.raw {
-		return d.encoding.Encode(text)
+	if again, err := d.encoding.encode(d.text); err == nil && again == d.raw {
+		return d.encoding.encode(text)
 	}
 	return "", domain.InvalidArgument.Errorf(
 		"in %s this edit would change bytes outside the match; write the whole file instead", d.encoding)

@@ -159,9 +159,9 @@ func (e Encoding) Decode(raw []byte) []byte {
 	return decoded
 }
 
-// Encode returns the bytes for s, without a mark. It fails with InvalidArgument, naming the first
+// encode returns the bytes for s, without a mark. It fails with InvalidArgument, naming the first
 // character that the charset cannot hold.
-func (e Encoding) Encode(s string) (string, error) {
+func (e Encoding) encode(s string) (string, error) {
 	if e.IsUTF8() {
 		return s, nil
 	}

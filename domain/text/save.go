@@ -23,7 +23,7 @@ func (e Encoding) Save(content string) (Saved, error) {
 	if e.marked {
 		content = strings.TrimPrefix(content, byteOrderMark)
 	}
-	encoded, err := e.Encode(content)
+	encoded, err := e.encode(content)
 	return Saved{Bytes: e.Mark() + encoded, Encoding: e}, err
 }
 
@@ -74,7 +74,7 @@ func (f *File) Extend(ctx context.Context, content string, named Encoding) (Save
 		return Saved{}, domain.InvalidArgument.Errorf(
 			"the file is %s but ends in the middle of a character, so added text would be garbled; write the whole file instead", f.encoding)
 	}
-	encoded, err := encoding.Encode(content)
+	encoded, err := encoding.encode(content)
 	return Saved{Bytes: encoded, Encoding: encoding, BareLF: f.isText && f.wouldGainBareLF(content)}, err
 }
 

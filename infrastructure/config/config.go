@@ -5,7 +5,7 @@ package config
 import (
 	"time"
 
-	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 )
 
@@ -103,7 +103,7 @@ func Default() Config {
 
 		AllowPython:       true,
 		PythonMemoryLimit: 512 * megabyte,
-		AllowedImports:    port.DefaultImports(),
+		AllowedImports:    domain.DefaultImports(),
 		StrictImports:     true,
 		AllowResolvers:    true,
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -17,8 +16,8 @@ func (c Config) Limits() domain.Limits {
 }
 
 // PythonRules returns what Python code may do.
-func (c Config) PythonRules() port.PythonRules {
-	return port.PythonRules{
+func (c Config) PythonRules() domain.PythonRules {
+	return domain.PythonRules{
 		AllowedImports: slices.Clone(c.AllowedImports),
 		Strict:         c.StrictImports,
 		Timeout:        cmp.Or(c.PythonTimeout, c.Timeout),

@@ -140,10 +140,7 @@ func paths(names ...string) (parsed []domain.RelativePath) {
 }
 
 func (b *box) mask(names ...string) {
-	for _, p := range paths(names...) {
-		info, err := os.Lstat(b.path(p.String()))
-		b.view.Masked = append(b.view.Masked, port.Mask{Path: p, Directory: err == nil && info.IsDir()})
-	}
+	b.view.Masked = append(b.view.Masked, paths(names...)...)
 }
 
 // background starts a script and returns once it has printed a line.

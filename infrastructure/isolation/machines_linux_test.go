@@ -40,7 +40,7 @@ func TestAutoTakesTheStrongestTier(t *testing.T) {
 	newBox(t, namespaces).open()
 	tier, err := newBox(t, "auto").open().Tier(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, port.Tier{Name: namespaces, Masks: true, Loopback: true, Gaps: tier.Gaps}, tier)
+	assert.Equal(t, port.Tier{Name: namespaces, Masks: true, Gaps: tier.Gaps}, tier)
 }
 
 func TestWhereNamespacesAreDenied(t *testing.T) {

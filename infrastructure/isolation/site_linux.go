@@ -136,12 +136,8 @@ func isReserved(name string, proxied bool) bool {
 }
 
 func setView(r *message.Request, view port.View) {
-	masked := make([]domain.RelativePath, len(view.Masked))
-	for i, mask := range view.Masked {
-		masked[i] = mask.Path
-	}
 	r.Writable, r.Frozen = outermost(view.Writable), outermost(view.Frozen)
-	for _, name := range outermost(masked) {
+	for _, name := range outermost(view.Masked) {
 		r.Masks = append(r.Masks, message.Mask{Path: name})
 	}
 }

@@ -21,7 +21,7 @@ const (
 func describe(name string, chosen bool, denied error) port.Tier {
 	abi := landlock.ABI()
 	if name == tierNamespaces {
-		return port.Tier{Name: name, Chosen: chosen, Masks: true, Loopback: true, Gaps: namespacesGaps(abi)}
+		return port.Tier{Name: name, Chosen: chosen, Masks: true, Gaps: namespacesGaps(abi)}
 	}
 	advice := "Set MCP_SANDBOX_ISOLATION to auto, which takes the namespaces tier wherever it works."
 	if denied != nil {

@@ -22,7 +22,7 @@ func BenchmarkCall(b *testing.B) {
 	request := function(yearResolver, port.PythonCall{Function: "resolve", Args: []byte(`["in 1999"]`)})
 	b.Run("plain", func(b *testing.B) { benchmarkPlain(b, `resolve("in 1999")`) })
 	b.Run("warm", func(b *testing.B) {
-		runner := newRunner(b, Config{})
+		runner := newRunner(b, Options{})
 		valueOf(b, runner, request)
 		var spent time.Duration
 		for b.Loop() {
@@ -33,9 +33,9 @@ func BenchmarkCall(b *testing.B) {
 		}
 		b.ReportMetric(float64(spent.Nanoseconds())/float64(b.N), "ns/op")
 	})
-	b.Run("back to back", func(b *testing.B) { benchmarkRun(b, Config{}, request) })
+	b.Run("back to back", func(b *testing.B) { benchmarkRun(b, Options{}, request) })
 	b.Run("loaded resolver", func(b *testing.B) {
-		process := start(b, newRunner(b, Config{OneShot: true}))
+		process := start(b, newRunner(b, Options{OneShot: true}))
 		defer process.Close()
 		for next := request; b.Loop(); next.Program = nil {
 			_, err := process.Run(b.Context(), next)
@@ -54,20 +54,20 @@ func BenchmarkBatch(b *testing.B) {
 		benchmarkPlain(b, `[resolve(f"record {i} of the year 1999") for i in range(10000)]`)
 	})
 	b.Run("cold", func(b *testing.B) {
-		benchmarkRun(b, Config{OneShot: true}, function(yearResolver, port.PythonCall{Function: "resolve", Batch: marshal(b, rows)}))
+		benchmarkRun(b, Options{OneShot: true}, function(yearResolver, port.PythonCall{Function: "resolve", Batch: marshal(b, rows)}))
 	})
 }
 
 func benchmarkPlain(b *testing.B, code string) {
-	python, err := newRunner(b, Config{}).installation(b.Context())
+	python, err := newRunner(b, Options{}).installation(b.Context())
 	require.NoError(b, err)
 	for b.Loop() {
 		require.NoError(b, exec.Command(python.program, "-c", yearResolver+code).Run())
 	}
 }
 
-func benchmarkRun(b *testing.B, config Config, request port.PythonRequest) {
-	runner := newRunner(b, config)
+func benchmarkRun(b *testing.B, options Options, request port.PythonRequest) {
+	runner := newRunner(b, options)
 	valueOf(b, runner, request)
 	for b.Loop() {
 		valueOf(b, runner, request)

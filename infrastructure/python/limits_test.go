@@ -31,8 +31,8 @@ def attempt(what, *args):
 	t.Setenv("PYTHON_CANARY", "canary")
 	for _, tier := range []string{"namespaces", "landlock"} {
 		t.Run(tier, func(t *testing.T) {
-			runner := newRunnerOn(t, tier, Config{OneShot: true})
-			inside, outside := filepath.Join(runner.config.Root, "canary"), filepath.Join(tempDir(t), "canary")
+			runner := newRunnerOn(t, tier, Options{OneShot: true})
+			inside, outside := filepath.Join(runner.options.Root, "canary"), filepath.Join(tempDir(t), "canary")
 			require.NoError(t, os.WriteFile(inside, []byte("canary"), 0o644))
 			require.NoError(t, os.WriteFile(outside, []byte("canary"), 0o644))
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -73,7 +73,7 @@ func TestRunawaysEndWithTheOutputSoFar(t *testing.T) {
 
 func TestAResultHasALimit(t *testing.T) {
 	t.Parallel()
-	_, err := run(t, newRunner(t, Config{OneShot: true}), script("'a' * (65 << 20)"))
+	_, err := run(t, newRunner(t, Options{OneShot: true}), script("'a' * (65 << 20)"))
 	require.ErrorIs(t, err, domain.InvalidArgument)
 	assert.ErrorContains(t, err, "larger than 64 MB")
 }
@@ -137,7 +137,7 @@ func TestOutputKeepsHeadAndTailHoweverItArrives(t *testing.T) {
 
 func TestSparesAreUsedOnceAndReplacedIfTheyDie(t *testing.T) {
 	t.Parallel()
-	runner := newRunner(t, Config{})
+	runner := newRunner(t, Options{})
 	require.Empty(t, runner.spares)
 	const source = "import re\nseen = hasattr(re, 'mark')\nre.mark = 1\nseen"
 	for range 3 {

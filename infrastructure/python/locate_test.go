@@ -54,7 +54,7 @@ func TestAMissingInterpreterNamesTheSetting(t *testing.T) {
 
 func TestABrokenInterpreterIsUnavailable(t *testing.T) {
 	for _, body := range []string{"exit 1", "echo /bin/false"} {
-		runner := newRunner(t, Config{Interpreter: writeScript(t, filepath.Join(tempDir(t), "python3"), body)})
+		runner := newRunner(t, Options{Interpreter: writeScript(t, filepath.Join(tempDir(t), "python3"), body)})
 		_, err := runner.Start(t.Context())
 		require.ErrorIs(t, err, domain.Unavailable)
 		assert.ErrorContains(t, err, "CPython 3.9 or later")
@@ -65,7 +65,7 @@ func TestVirtualEnvironmentsBehindAShim(t *testing.T) {
 	for _, kind := range []string{"--symlinks", "--copies"} {
 		env := filepath.Join(tempDir(t), "env")
 		shim := writeScript(t, filepath.Join(tempDir(t), "shims", "python3"), `exec "`+env+`/bin/python" "$@"`)
-		runner := newRunner(t, Config{Interpreter: shim, OneShot: true})
+		runner := newRunner(t, Options{Interpreter: shim, OneShot: true})
 		need.That(t, exec.Command(need.Program(t, "python3"), "-m", "venv", "--without-pip", kind, env).Run() == nil, "Python's venv module")
 		packages, err := filepath.Glob(filepath.Join(env, "lib", "*", "site-packages"))
 		require.NoError(t, err)

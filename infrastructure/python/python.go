@@ -21,8 +21,8 @@ const (
 //go:embed runner.py
 var runnerScript string
 
-// Config says which interpreter runs, and with how much.
-type Config struct {
+// Options say which interpreter runs, and with how much.
+type Options struct {
 	Interpreter string // a path or a name on PATH; empty is python3, or else python
 	Root        string // canonical; no interpreter inside it is used
 	Memory      int64  // bytes for one process
@@ -31,7 +31,7 @@ type Config struct {
 
 // Runner implements port.Python.
 type Runner struct {
-	config   Config
+	options  Options
 	isolator port.Isolator
 	find     func() (string, error)
 
@@ -52,9 +52,9 @@ type started struct {
 }
 
 // New returns a runner. It does no work until it is used.
-func New(config Config, isolator port.Isolator) *Runner {
-	r := &Runner{config: config, isolator: isolator}
-	r.find = sync.OnceValues(func() (string, error) { return locator{config.Root}.find(config.Interpreter) })
+func New(options Options, isolator port.Isolator) *Runner {
+	r := &Runner{options: options, isolator: isolator}
+	r.find = sync.OnceValues(func() (string, error) { return locator{options.Root}.find(options.Interpreter) })
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	return r
 }
@@ -121,8 +121,8 @@ func (r *Runner) take() (pending <-chan started, spare bool) {
 func (r *Runner) replenish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for !r.config.OneShot && len(r.spares) < spareProcesses {
-		r.spares = append(r.spares, r.launch(append(port.DefaultImports(), "_strptime", "traceback")))
+	for !r.options.OneShot && len(r.spares) < spareProcesses {
+		r.spares = append(r.spares, r.launch(append(domain.DefaultImports(), "_strptime", "traceback")))
 	}
 }
 
@@ -164,7 +164,7 @@ func (r *Runner) spawn(preload []string) (*process, error) {
 		Argv: append(argv, "-c", runnerScript, string(setup)),
 		Sealed: &port.Sealed{
 			ReadPaths: python.readPaths,
-			Memory:    r.config.Memory,
+			Memory:    r.options.Memory,
 			Env:       []string{"OPENBLAS_NUM_THREADS=1"}, // NumPy would reserve memory for every core
 		},
 	})
@@ -180,7 +180,7 @@ func (r *Runner) installation(ctx context.Context) (*installation, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := locator{r.config.Root}.inspect(ctx, path)
+	found, err := locator{r.options.Root}.inspect(ctx, path)
 	if err != nil {
 		return nil, err
 	}

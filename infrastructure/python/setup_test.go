@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
 	"github.com/mcpsandbox/mcp-sandbox/test/need"
 )
@@ -23,17 +24,17 @@ func tempDir(t testing.TB) string {
 	return dir
 }
 
-func newRunner(t testing.TB, config Config) *Runner { return newRunnerOn(t, "auto", config) }
+func newRunner(t testing.TB, options Options) *Runner { return newRunnerOn(t, "auto", options) }
 
-func newRunnerOn(t testing.TB, tier string, config Config) *Runner {
-	config.Root, config.Memory = tempDir(t), 256<<20
-	isolator := isolation.New(isolation.Options{Root: config.Root, StateDir: tempDir(t), Tier: tier, MemoryLimit: 4 << 30})
+func newRunnerOn(t testing.TB, tier string, options Options) *Runner {
+	options.Root, options.Memory = tempDir(t), 256<<20
+	isolator := isolation.New(isolation.Options{Root: options.Root, StateDir: tempDir(t), Tier: tier, MemoryLimit: 4 << 30})
 	t.Cleanup(func() { require.NoError(t, isolator.Close()) })
 	_, err := isolator.Tier(t.Context())
 	need.That(t, err == nil, "the isolation tier "+tier)
-	runner := New(config, isolator)
+	runner := New(options, isolator)
 	t.Cleanup(func() { require.NoError(t, runner.Close()) })
-	need.That(t, config.Interpreter != "" || runner.Available() == nil, "python3 on PATH")
+	need.That(t, options.Interpreter != "" || runner.Available() == nil, "python3 on PATH")
 	return runner
 }
 
@@ -42,7 +43,7 @@ func onEachPython(t *testing.T, test func(t *testing.T, runner *Runner)) {
 	t.Parallel()
 	for _, interpreter := range append([]string{""}, filepath.SplitList(os.Getenv(extraPythons))...) {
 		t.Run(filepath.Base(interpreter), func(t *testing.T) {
-			test(t, newRunner(t, Config{Interpreter: interpreter, OneShot: true}))
+			test(t, newRunner(t, Options{Interpreter: interpreter, OneShot: true}))
 		})
 	}
 }
@@ -50,7 +51,7 @@ func onEachPython(t *testing.T, test func(t *testing.T, runner *Runner)) {
 // script is a request to run source as a main program, with imports beside the default ones.
 func script(source string, imports ...string) port.PythonRequest {
 	return port.PythonRequest{MaxStdout: 1000, Program: &port.PythonProgram{
-		Name: "<code>", Source: []byte(source), Main: true, Imports: append(imports, port.DefaultImports()...), Strict: true,
+		Name: "<code>", Source: []byte(source), Main: true, Imports: append(imports, domain.DefaultImports()...), Strict: true,
 	}}
 }
 

@@ -146,15 +146,15 @@ func readSeveral(c *call) error {
 			paths = append(paths, path)
 		}
 	}
-	var contents application.Contents
+	var files []application.FileContent
 	if len(paths) > 0 {
 		var err error
-		if contents, err = c.app.Files.ReadMany(c.ctx, paths); err != nil {
+		if files, err = c.app.Files.ReadMany(c.ctx, paths); err != nil {
 			return err
 		}
 	}
 	var payload strings.Builder
-	for i, files := 0, contents.Files; i < len(raws); i++ {
+	for i := range raws {
 		var file application.FileContent
 		name := fmt.Sprintf("paths[%d]", i) // a refused path may be one of the host's
 		if file.Err = refusals[i]; file.Err == nil && len(files) > 0 {

@@ -1,6 +1,10 @@
 package output
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
+)
 
 // Backlog keeps the newest unread part of what is written to it. It is safe for concurrent use.
 type Backlog struct {
@@ -35,12 +39,12 @@ func (b *Backlog) Arrival() (next <-chan struct{}, unread bool) {
 	if b.arrived == nil {
 		b.arrived = make(chan struct{})
 	}
-	return b.arrived, len(wholeRunes(b.unread)) > 0
+	return b.arrived, len(text.TrimPartialRune(b.unread)) > 0
 }
 
 // Take returns up to most unread bytes, how many were dropped before them, and whether more
 // remain. Unless the output has ended, a character that is cut short waits for its rest.
-func (b *Backlog) Take(most int, ended bool) (text string, dropped int64, more bool) {
+func (b *Backlog) Take(most int, ended bool) (news string, dropped int64, more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	rest := b.unread[max(0, len(b.unread)-b.limit):]
@@ -51,11 +55,11 @@ func (b *Backlog) Take(most int, ended bool) (text string, dropped int64, more b
 	taken := rest[:min(most, len(rest))]
 	more = len(taken) < len(rest)
 	if more || !ended {
-		taken = wholeRunes(taken)
+		taken = text.TrimPartialRune(taken)
 	}
-	text = string(taken)
+	news = string(taken)
 	if b.unread = rest[len(taken):]; len(b.unread) == 0 {
 		b.unread = nil
 	}
-	return text, dropped, more
+	return news, dropped, more
 }

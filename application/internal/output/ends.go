@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
 const (
@@ -53,7 +54,7 @@ func keepLast(kept, p []byte, n int) []byte {
 }
 
 // Text returns what was written, with a line in place of the omitted middle.
-func (e *Ends) Text() (text string, omitted int64) {
+func (e *Ends) Text() (ends string, omitted int64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.total <= int64(e.limit) {
@@ -61,22 +62,9 @@ func (e *Ends) Text() (text string, omitted int64) {
 	}
 	half := max(0, e.limit-gapRoom) / 2
 	last := append(e.head[:len(e.head):len(e.head)], e.tail...)
-	head, tail := wholeRunes(e.head[:half]), fromRuneStart(last[len(last)-half:])
+	head, tail := text.TrimPartialRune(e.head[:half]), fromRuneStart(last[len(last)-half:])
 	omitted = e.total - int64(len(head)+len(tail))
 	return fmt.Sprintf("%s\n[%d bytes omitted]\n%s", head, omitted, tail), omitted
-}
-
-// wholeRunes drops a character that is cut short at the end.
-func wholeRunes(p []byte) []byte {
-	for i := len(p) - 1; i >= max(0, len(p)-utf8.UTFMax); i-- {
-		if utf8.RuneStart(p[i]) {
-			if !utf8.FullRune(p[i:]) {
-				return p[:i]
-			}
-			break
-		}
-	}
-	return p
 }
 
 func fromRuneStart(p []byte) []byte {

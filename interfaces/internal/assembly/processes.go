@@ -40,7 +40,7 @@ func newIsolator(
 }
 
 func newPython(settings config.Config, g *guard.Guard, isolator port.Isolator, options Options, c *closing) (*guard.Python, func()) {
-	runner := python.New(python.Config{
+	runner := python.New(python.Options{
 		Interpreter: settings.Python, Root: g.Root(), Memory: settings.PythonMemoryLimit, OneShot: options.Use != Lasting,
 	}, isolator)
 	return guard.NewPython(g, runner, settings.PythonRules()), c.later(runner.Close)
