@@ -131,18 +131,12 @@ func remarks(change guard.Recorded) string {
 	return text
 }
 
-// summary names one step, a file's if there is one, and counts the rest.
+// summary names one step and counts the rest.
 func summary(change guard.Recorded) string {
 	if len(change.Steps) == 0 {
 		return ""
 	}
-	chosen := change.Steps[0]
-	for _, step := range change.Steps {
-		if step.Before.Kind != domain.Directory && step.After.Kind != domain.Directory {
-			chosen = step
-			break
-		}
-	}
+	chosen := application.NotableSteps(change.Steps, 1)[0]
 	if more := len(change.Steps) - 1 + change.Withheld; more > 0 {
 		return fmt.Sprintf("%s and %d more", describeStep(chosen), more)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
@@ -56,7 +57,7 @@ func describeUndo(change domain.Change) string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Undid %s, as change %d:\n", joinIDs(change.Undoes), change.ID)
-	for _, step := range change.Steps[:min(mostListed, len(change.Steps))] {
+	for _, step := range application.NotableSteps(change.Steps, mostListed) {
 		fmt.Fprintf(&text, "  %s\n", escapeLine(describeStep(step)))
 	}
 	if more := len(change.Steps) - mostListed; more > 0 {

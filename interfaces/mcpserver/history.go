@@ -112,10 +112,10 @@ func summarize(change guard.Recorded) string {
 	return line
 }
 
-// describeSteps names the first few steps and counts the rest.
+// describeSteps names a few steps and counts the rest.
 func describeSteps(steps []domain.Step, most int) string {
 	var parts []string
-	for _, step := range steps[:min(most, len(steps))] {
+	for _, step := range application.NotableSteps(steps, most) {
 		if step.Action == domain.Move {
 			parts = append(parts, "moved "+show(step.From)+" to "+show(step.Path))
 		} else {
