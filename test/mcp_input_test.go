@@ -103,6 +103,12 @@ func TestACorruptQuotaFileIsRebuilt(t *testing.T) {
 	assert.Regexp(t, `"path": ?"a.txt",\s*"size": ?5`, b.Read(".mcp-quota.json"))
 }
 
+func TestTheQuotaStatusIsJSONUnderAnyOutputLimit(t *testing.T) {
+	b := harness.New(t).Write("a.txt", "12345").Write(strings.Repeat("b", 120), "1")
+	status := b.Serve("--max-output", "256").OK("get_quota_status", nil).JSON()
+	assert.Equal(t, []any{map[string]any{"path": "a.txt", "size": 5.0}}, status["largest"])
+}
+
 func TestABadSettingStopsTheServerBeforeItServes(t *testing.T) {
 	out := harness.New(t).Setenv("MCP_SANDBOX_QUOTA=lots").Run()
 	assert.Equal(t, 2, out.Code)

@@ -34,6 +34,24 @@ func TestACommandIsWordedForTheModel(t *testing.T) {
 	assert.Contains(t, late.Text, "Output so far:\n1\n2\n")
 }
 
+func TestACommandsNoticeNamesTheUsersFilesFirst(t *testing.T) {
+	b := harness.New(t)
+	s := b.Serve("--profile", "project")
+	needWorkingCommands(t, s)
+	result := s.OK("run_command", harness.Args{"command": "mkdir -p .git/objects; for n in $(seq 20); do echo > .git/objects/$n; done; echo > z.txt"})
+	assert.Contains(t, result.Notice, "Files: created z.txt, ")
+	assert.Contains(t, s.OK("history", nil).Text, ": created z.txt, ")
+	assert.Contains(t, b.Run("history", "--profile", "project").Stdout, "created z.txt and ")
+}
+
+func TestARunawayWriterIsToldOfTheQuotaOnce(t *testing.T) {
+	s := harness.New(t).Serve("--quota", "1KB")
+	needWorkingCommands(t, s)
+	result := s.Fails("quota_exceeded", "run_command", harness.Args{"command": "seq 2000 > a.txt; sleep 300", "timeout": 300})
+	assert.Contains(t, result.Notice, "was reverted")
+	assert.NotContains(t, result.Notice, "quota_exceeded")
+}
+
 func TestTheSandboxDescribesItsCommands(t *testing.T) {
 	s := harness.New(t).Serve("--allowed-domains", "registry.test", "--max-timeout", "90s")
 	needWorkingCommands(t, s)

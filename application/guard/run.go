@@ -161,14 +161,14 @@ func (r *run) runCheckpointed() error {
 	}
 	stopped := r.supervise(r.timeout(), nil)
 	r.detach()
-	if err := r.reviewCommand(); err != nil {
+	if err := r.reviewCommand(stopped); err != nil {
 		// The run stays in the journal, so whoever takes the lock next tries again.
 		return errors.Join(domain.Explain(err).Code.Wrapf(err, "the command ran, but then: %s", domain.Explain(err).Message), stopped)
 	}
 	return errors.Join(stopped, r.ports.Journal.RemoveRun(id))
 }
 
-func (r *run) reviewCommand() (err error) {
+func (r *run) reviewCommand(stopped error) (err error) {
 	if err := r.verifyIndex(); err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (r *run) reviewCommand() (err error) {
 	overQuota := r.checkQuotaSince(r.baseline)
 	r.outcome.Change, err = review.conclude(overQuota != nil)
 	r.outcome.Notes = append(r.outcome.Notes, review.notes...)
-	if overQuota != nil {
+	if overQuota != nil && !errors.Is(stopped, domain.QuotaExceeded) {
 		r.outcome.Notes = append(r.outcome.Notes, domain.Explain(overQuota).Error()+".")
 	}
 	return err

@@ -65,7 +65,12 @@ var getQuotaStatus = tool{
 		for _, entry := range status.Largest {
 			answer.Largest = append(answer.Largest, largeFile{jsonPath(entry.Path), entry.Size})
 		}
-		return c.sayJSON(answer)
+		for { // cut text would no longer be JSON, so entries go instead
+			if err := c.sayJSON(answer); err != nil || len(c.result.Text) <= c.app.Limits().MaxOutput || len(answer.Largest) == 0 {
+				return err
+			}
+			answer.Largest = answer.Largest[:len(answer.Largest)-1]
+		}
 	},
 }
 
