@@ -1,6 +1,6 @@
 // Package guard is the one place where rules are enforced. Use cases reach the root only through a
-// View or a Tx, and processes only through Run and StartJob, so none can forget the policy, the quota,
-// the lock, history or the audit log.
+// View or a Tx, and processes only through Run, StartJob and Python, so none can forget the policy,
+// the quota, the lock, history or the audit log.
 package guard
 
 import (
