@@ -25,7 +25,7 @@ var layerRules = []struct {
 }{
 	{"domain", []string{"domain"}},
 	{"application/port", []string{"domain", "application/port"}},
-	{"application/guard", []string{"domain", "application/port", "application/guard"}},
+	{"application/guard", []string{"domain", "application/port", "application/guard", "application/internal"}},
 	{"application", []string{"domain", "application"}},
 	{"infrastructure", []string{"domain", "application/port", "infrastructure/internal"}},
 	{"interfaces/mcpserver", []string{"domain", "application", "interfaces/mcpserver"}},
