@@ -64,7 +64,7 @@ func (p *Policy) Read(path RelativePath, kind Kind) Rule {
 	if rule := p.denyByName(path, kind); rule != NoRule {
 		return rule
 	}
-	if len(p.rules.ReadDirs) > 0 && !reaches(p.rules.ReadDirs, path, kind) && !reaches(p.rules.WriteDirs, path, kind) {
+	if len(p.rules.ReadDirs) > 0 && path.clean != QuotaFile && !reaches(p.rules.ReadDirs, path, kind) && !reaches(p.rules.WriteDirs, path, kind) {
 		return ReadDirsRule
 	}
 	return NoRule

@@ -82,7 +82,7 @@ func TestDirectoryLists(t *testing.T) {
 	verdicts{"data/raw/a": readOnly, "data/out/a": open, "data/": readOnly, "./": readOnly, "data/a": unlisted, "data/rawer/": unlisted, "data": unlisted}.
 		hold(t, domain.Rules{ReadDirs: in, WriteDirs: out})
 	verdicts{"a": readOnly, "data/out/a": open}.hold(t, domain.Rules{WriteDirs: out})
-	verdicts{"a": unlisted, "data/raw/a": open}.hold(t, domain.Rules{ReadDirs: in})
+	verdicts{"a": unlisted, "data/raw/a": open, domain.QuotaFile: protected}.hold(t, domain.Rules{ReadDirs: in})
 }
 
 func TestPermissiveModeRelaxesOnlyTheLists(t *testing.T) {

@@ -37,7 +37,7 @@ func (q Quota) Check(used, growth int64) error {
 type QuotaError struct{ Used, Limit, Requested int64 }
 
 func (e *QuotaError) Error() string {
-	return fmt.Sprintf("%d more bytes do not fit: %d of %d bytes (%s) are used", e.Requested, e.Used, e.Limit, FormatSize(e.Limit))
+	return fmt.Sprintf("there is no room for %d B more: %d of %d bytes (%s) are used", e.Requested, e.Used, e.Limit, FormatSize(e.Limit))
 }
 
 // Usage is what the root's files add up to.

@@ -180,7 +180,7 @@ func TestQuotaOverrunFromOutsideStillAllowsCleaningUp(t *testing.T) {
 	s.OK("write_file", harness.Args{"path": "small", "content": "12345"})
 	b.Write("dir/huge", strings.Repeat("x", 2*quotaLimit))
 	refusal := s.Fails("quota_exceeded", "append_file", harness.Args{"path": "small", "content": "678"})
-	assert.Regexp(t, `3 more bytes.* 6005 of 3000 bytes.*MCP_SANDBOX_QUOTA`, refusal.Text)
+	assert.Regexp(t, `3 B more.* 6005 of 3000 bytes.*MCP_SANDBOX_QUOTA`, refusal.Text)
 	assert.Equal(t, "12345", s.OK("read_file", harness.Args{"path": "small"}).Text)
 	s.OK("write_file", harness.Args{"path": "small", "content": "1"})
 	s.OK("delete_file", harness.Args{"path": "dir/huge"})

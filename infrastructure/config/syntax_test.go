@@ -1,6 +1,7 @@
 package config
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,6 +55,9 @@ func TestARefusalNamesTheSettingTheValueAndWhatIsAccepted(t *testing.T) {
 		"READ_PATHS":         {"a /"},
 		"ROOT":               {"a\nb"},
 	} {
+		if name == "READ_PATHS" && runtime.GOOS == "windows" {
+			continue // there a name's trailing space is dropped, so this path is fine
+		}
 		for _, text := range texts {
 			refused(t, Sources{Environ: []string{prefix + name + "=" + text}}, prefix+name, quote(text), named(name).accepts)
 		}
