@@ -1,8 +1,12 @@
 package osfs
 
 import (
+	"cmp"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -65,24 +69,44 @@ func (r *Repository) list(p domain.RelativePath, details bool) ([]domain.Entry, 
 	}
 	defer dir.close()
 	slices.SortFunc(names, func(a, b listed) int { return strings.Compare(a.name, b.name) })
-	entries := make([]domain.Entry, 0, len(names))
-	for _, item := range names {
+	entries := make([]domain.Entry, len(names))
+	// Details take a system call each, so a long listing shares them out.
+	const leastShare = 128
+	share := len(names)
+	if details {
+		share = max(leastShare, len(names)/runtime.GOMAXPROCS(0)+1)
+	}
+	var others errgroup.Group
+	for from := share; from < len(names); from += share {
+		to := min(from+share, len(names))
+		others.Go(func() error { return describeAll(dir, p, names[from:to], entries[from:to], details) })
+	}
+	err = describeAll(dir, p, names[:min(share, len(names))], entries, details)
+	if err = cmp.Or(others.Wait(), err); err != nil {
+		return nil, explain(err, p)
+	}
+	return slices.DeleteFunc(entries, func(entry domain.Entry) bool { return entry.Kind == domain.Missing }), nil
+}
+
+// describeAll fills in an entry for each name, and leaves it Missing for one that was removed meanwhile.
+func describeAll(dir directory, p domain.RelativePath, names []listed, entries []domain.Entry, details bool) (err error) {
+	for i, item := range names {
 		entry := domain.Entry{Kind: item.kind}
 		if details || item.kind == domain.Missing {
 			if entry, err = dir.stat(item.name); err != nil {
 				if faultOf(err) == errMissing {
-					continue // removed meanwhile
+					continue
 				}
 				if item.kind == domain.Missing || !skipsDetails(err) {
-					return nil, explain(err, p)
+					return err
 				}
 				entry.Kind = item.kind
 			}
 		}
 		entry.Path = p.Child(item.name)
-		entries = append(entries, entry)
+		entries[i] = entry
 	}
-	return entries, nil
+	return nil
 }
 
 // skipsDetails reports whether a listing goes on without an entry's details, as ls does.

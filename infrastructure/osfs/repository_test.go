@@ -1,6 +1,7 @@
 package osfs
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -136,5 +137,22 @@ func BenchmarkRepository(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestLongListingIsWholeAndInOrder(t *testing.T) {
+	root := t.TempDir()
+	const count = 700
+	for i := range count {
+		require.NoError(t, os.WriteFile(filepath.Join(root, fmt.Sprintf("%03d", i)), make([]byte, i), 0o644))
+	}
+	sandbox, err := NewPathSandbox(root)
+	require.NoError(t, err)
+	defer sandbox.Close()
+	entries, err := NewRepository(sandbox).List(domain.RelativePath{})
+	require.NoError(t, err)
+	require.Len(t, entries, count)
+	for i, entry := range entries {
+		require.Equal(t, fmt.Sprintf("%03d %d", i, i), fmt.Sprint(entry.Path, " ", entry.Size))
 	}
 }
