@@ -3,6 +3,7 @@ package guard_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/memory"
 )
 
 func TestRefusalsChangeNothing(t *testing.T) {
@@ -215,4 +217,33 @@ func TestSaveFromOutsideDuringAnEditIsNotLost(t *testing.T) {
 		return tx.Write(p("a"), []byte("edited"), guard.WriteOptions{})
 	}), domain.Conflict)
 	assert.Equal(t, tree{"a": "the owner's"}, w.files.Dump())
+}
+
+// savingHistory lets the owner save a file just after history has read it.
+type savingHistory struct {
+	*memory.History
+	afterPut func(size int64)
+}
+
+func (h savingHistory) Put(content io.Reader, size int64) (domain.Digest, error) {
+	defer h.afterPut(size)
+	return h.History.Put(content, size)
+}
+
+func TestLargeOverwriteKeepsExactlyWhatItDisplaced(t *testing.T) {
+	old, saved := strings.Repeat("o", 40<<10), strings.Repeat("s", 41<<10)
+	for _, want := range []string{old, saved} {
+		w := newWorld(t, tree{"a": old})
+		w.Guard = guard.New(w.Policy(), w.Limits(), nil, guard.Ports{
+			Files: w.files, Index: memory.NewIndex(w.files), Report: memory.NewQuotaReport(), Journal: w.journal, Audit: w.audit,
+			History: savingHistory{w.history, func(size int64) {
+				if want == saved && size == int64(len(old)) {
+					w.files.Put("a", saved)
+				}
+			}},
+		})
+		require.NoError(t, w.write("a", "new"))
+		require.NoError(t, w.undo(guard.UndoRequest{}))
+		assert.True(t, w.files.Dump()["a"] == want)
+	}
 }
