@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpsandbox/mcp-sandbox/test/need"
 )
 
 // Command prepares the binary with the box's environment, in the root. It is killed when the test ends, at the latest.
@@ -24,6 +27,9 @@ func (b *Box) Command(args ...string) *exec.Cmd {
 
 // Program is Command for any other program, such as a client that starts the binary itself.
 func (b *Box) Program(name string, args ...string) *exec.Cmd {
+	if filepath.Base(name) == name {
+		need.Program(b.t, name)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	b.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
