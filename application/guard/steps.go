@@ -115,7 +115,7 @@ func (tx *Tx) remove(entry domain.Entry, beneath []domain.Entry) error {
 }
 
 // keep describes a displaced entry and puts its content in history. It reads the stash, which is
-// exactly what was displaced, even if the owner saved the file a moment before.
+// exactly what was displaced, unless keepAhead has saved that very inode at that size and time.
 func (tx *Tx) keep(entry domain.Entry, stash domain.RelativePath) (state domain.State, err error) {
 	state = stateOf(entry)
 	if entry.Kind == domain.Link {
