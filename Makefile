@@ -15,11 +15,11 @@ test:
 
 lint:
 	go vet ./...
-	go tool wire diff ./interfaces/internal/assembly
+	go tool wire diff ./interfaces/assembly
 	golangci-lint run
 
 generate:
-	go tool wire gen ./interfaces/internal/assembly
+	go tool wire gen ./interfaces/assembly
 	go test ./infrastructure/config ./interfaces/mcpserver -update
 
 dist:

@@ -1,5 +1,5 @@
 // Package application holds the use cases, grouped in files by what a user does. They reach the root
-// only through the guard, and know nothing of MCP.
+// only through the guard, return data, and know nothing of MCP.
 package application
 
 import (
@@ -47,6 +47,9 @@ func (a *App) Close() { a.Jobs.close() }
 func (a *App) Locate(ctx context.Context, operation, raw string) (domain.RelativePath, error) {
 	return a.guard.Locate(ctx, operation, raw)
 }
+
+// Guard returns the guard that the use cases work through, for a use case of your own.
+func (a *App) Guard() *guard.Guard { return a.guard }
 
 // Root returns the root's canonical host path.
 func (a *App) Root() string { return a.guard.Root() }

@@ -80,7 +80,7 @@ func (c *Commands) StreamAsJob(ctx context.Context, cmd guard.Command) (guard.Ou
 	defer context.AfterFunc(ctx, job.Stop)()
 	<-job.Done()
 	news := job.News()
-	outcome := guard.Outcome{Route: job.Route(), ExitCode: job.ExitCode(), Notes: news.Notes}
+	outcome := guard.Outcome{Route: job.Route(), ExitCode: job.ExitCode(), Notices: news.Notices, Notes: news.Notes} //nolint:staticcheck // one deprecated field fills another
 	if len(news.Changes) > 0 {
 		outcome.Change.ID = news.Changes[len(news.Changes)-1]
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
@@ -13,8 +12,8 @@ import (
 )
 
 const (
-	maxEdits     = 1000
-	maxTolerated = 20
+	maxEdits   = 1000
+	maxInexact = 20
 )
 
 // EditRequest is edits that are made in order, each to the result of those before it.
@@ -35,11 +34,21 @@ type Edit struct {
 
 // Edited says what edits did, or in a dry run would do.
 type Edited struct {
-	Change    domain.Change
-	Diff      string
-	DiffCut   bool
-	Files     []EditedFile
-	Tolerated []string // a sentence for each match that was not exact
+	Change  domain.Change
+	Diff    string
+	DiffCut bool
+	Files   []EditedFile
+	Inexact []InexactMatch
+	// Deprecated: Use Inexact.
+	Tolerated []string
+}
+
+// InexactMatch is an edit whose text was found only by overlooking a difference.
+type InexactMatch struct {
+	Edit       int // from 1
+	Path       domain.RelativePath
+	Line       int
+	Difference string // as in "line endings"
 }
 
 // EditedFile is a file that edits named.
@@ -51,16 +60,16 @@ type EditedFile struct {
 
 // Edit makes all of the edits or none. No byte outside a match changes.
 func (f *Files) Edit(ctx context.Context, request EditRequest) (Edited, error) {
-	editor := editor{request: request, policy: f.guard.Policy(), byPath: map[domain.RelativePath]*draft{}}
+	editor := editor{request: request, policy: f.guard.Policy(), byPath: map[domain.RelativePath]*editedText{}}
 	var err error
 	if request.DryRun {
-		err = f.guard.Read(ctx, "edit_file", func(v *guard.View) error {
+		err = f.guard.Read(ctx, "Files.Edit", func(v *guard.View) error {
 			return editor.run(ctx, v, func(path domain.RelativePath, content []byte) error {
 				return v.CheckWrite(path, int64(len(content)))
 			})
 		})
 	} else {
-		editor.result.Change, err = f.guard.Update(ctx, "edit_file", func(tx *guard.Tx) error {
+		editor.result.Change, err = f.guard.Update(ctx, "Files.Edit", func(tx *guard.Tx) error {
 			return editor.run(ctx, &tx.View, func(path domain.RelativePath, content []byte) error {
 				return tx.Write(path, content, guard.WriteOptions{})
 			})
@@ -76,14 +85,14 @@ func (f *Files) Edit(ctx context.Context, request EditRequest) (Edited, error) {
 type editor struct {
 	request EditRequest
 	policy  *domain.Policy
-	drafts  []*draft
-	byPath  map[domain.RelativePath]*draft // by given and by resolved path, so that two names of a file share one
+	texts   []*editedText
+	byPath  map[domain.RelativePath]*editedText // by given and by resolved path, so that two names of a file share one
 	held    int64
 	result  Edited
 }
 
-// draft is a file with the edits so far.
-type draft struct {
+// editedText is a file with the edits so far.
+type editedText struct {
 	EditedFile
 	given    domain.RelativePath
 	document *text.Document
@@ -108,7 +117,7 @@ func (e *editor) run(ctx context.Context, v *guard.View, save func(domain.Relati
 			return cmp.Or(v.CheckWrite(d.given, 0), err) // no better edit would help against a refusal
 		}
 	}
-	for _, d := range e.drafts {
+	for _, d := range e.texts {
 		content := []byte(d.document.Bytes())
 		d.SHA256 = sha256.Sum256(content)
 		if d.document.Text() == d.before {
@@ -121,7 +130,7 @@ func (e *editor) run(ctx context.Context, v *guard.View, save func(domain.Relati
 	return nil
 }
 
-func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encoding) (*draft, error) {
+func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encoding) (*editedText, error) {
 	if d := e.byPath[path]; d != nil {
 		return d, nil
 	}
@@ -133,10 +142,10 @@ func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encodi
 		e.byPath[path] = d
 		return d, v.CheckWrite(path, 0)
 	}
-	d := &draft{EditedFile: EditedFile{Path: entry.Path}, given: path}
+	d := &editedText{EditedFile: EditedFile{Path: entry.Path}, given: path}
 	err = withFile(v, path, named, func(file *text.File, entry domain.Entry) (err error) {
 		if !file.IsText() {
-			return domain.InvalidArgument.Errorf("%q is binary; replace it with write_file, or name a charset as encoding to edit it as text", path)
+			return domain.WriteWhole.For(domain.InvalidArgument.Errorf("%q is binary; name a charset as encoding to edit it as text", path))
 		}
 		if e.held += entry.Size; e.held > maxInMemory {
 			return domain.FileTooLarge.Errorf("one call edits at most %s of files", domain.FormatSize(maxInMemory))
@@ -150,21 +159,19 @@ func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encodi
 		}
 		return err
 	})
-	e.drafts, e.byPath[path], e.byPath[entry.Path] = append(e.drafts, d), d, d
+	e.texts, e.byPath[path], e.byPath[entry.Path] = append(e.texts, d), d, d
 	return d, err
 }
 
-func (e *editor) apply(d *draft, number int, edit Edit) error {
+func (e *editor) apply(d *editedText, number int, edit Edit) error {
 	// Decoded text may be three times the size of its file; the write applies the limit exactly.
 	limit := min(maxInMemory, 3*min(maxInMemory, cmp.Or(e.policy.Rules().MaxFileSize, maxInMemory)))
 	outcome, err := d.document.Apply(text.Edit{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll}, int(limit))
 	if err != nil {
-		fault := domain.Explain(err)
-		return fault.Code.Wrapf(err, "nothing was changed, because of edit %d in %q: %s", number, d.given, fault.Message)
+		return domain.Rephrase(err, "nothing was changed, because of edit %d in %q: %s", number, d.given, domain.Explain(err).Message)
 	}
-	if outcome.Tolerated != "" && len(e.result.Tolerated) < maxTolerated {
-		e.result.Tolerated = append(e.result.Tolerated,
-			fmt.Sprintf("Edit %d matched at line %d of %q, differing only in %s.", number, outcome.Line, d.given, outcome.Tolerated))
+	if outcome.Tolerated != "" && len(e.result.Inexact) < maxInexact {
+		e.result.Inexact = append(e.result.Inexact, InexactMatch{number, d.given, outcome.Line, outcome.Tolerated})
 	}
 	return nil
 }
@@ -172,13 +179,13 @@ func (e *editor) apply(d *draft, number int, edit Edit) error {
 // report works out the diff, which needs no lock.
 func (e *editor) report(budget int) Edited {
 	var diff strings.Builder
-	for _, d := range e.drafts {
+	for _, d := range e.texts {
 		e.result.Files = append(e.result.Files, d.EditedFile)
 		if name := d.Path.String(); diff.Len() <= budget {
 			diff.WriteString(strings.ToValidUTF8(text.Diff("a/"+name, "b/"+name, d.before, d.document.Text()), "\uFFFD"))
 		}
 	}
-	e.result.Diff = diff.String()
+	e.result.Diff, e.result.Tolerated = diff.String(), legacyTolerated(e.result.Inexact)
 	if e.result.DiffCut = diff.Len() > budget; e.result.DiffCut {
 		e.result.Diff = e.result.Diff[:strings.LastIndexByte(e.result.Diff[:budget], '\n')+1]
 	}

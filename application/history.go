@@ -2,9 +2,7 @@ package application
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -35,13 +33,6 @@ type HistoryPage struct {
 	Next    domain.ChangeID // if not zero, the Before that continues the list
 }
 
-// ChangeDiff is one change, shown as a unified diff.
-type ChangeDiff struct {
-	guard.Recorded
-	Diff string
-	Cut  bool
-}
-
 // Enabled reports whether changes are recorded.
 func (h *History) Enabled() bool { return h.guard.KeepsHistory() }
 
@@ -53,7 +44,7 @@ func (h *History) List(ctx context.Context, query HistoryQuery) (page HistoryPag
 	if query.Limit == 0 {
 		query.Limit = defaultHistoryLimit
 	}
-	err = h.guard.Read(ctx, "history", func(view *guard.View) error {
+	err = h.guard.Read(ctx, "History.List", func(view *guard.View) error {
 		resolved, err := view.Lstat(query.Path)
 		if err != nil {
 			return err
@@ -84,73 +75,40 @@ func touches(steps []domain.Step, path domain.RelativePath) bool {
 	})
 }
 
-// Show returns a change with its diff, cut at a line before maxBytes unless that is zero.
-func (h *History) Show(ctx context.Context, id domain.ChangeID, maxBytes int) (ChangeDiff, error) {
-	var shown ChangeDiff
-	err := h.guard.Read(ctx, "history", func(view *guard.View) (err error) {
-		if shown.Recorded, err = view.Change(id); err != nil {
+// Diffs returns a change, and yields each of its steps with a unified diff of its text, until yield returns
+// false. The diff is empty where there is no text, or it is too large or no longer kept.
+func (h *History) Diffs(ctx context.Context, id domain.ChangeID, yield func(step domain.Step, diff string) bool) (change guard.Recorded, err error) {
+	err = h.guard.Read(ctx, "History.Diffs", func(view *guard.View) error {
+		if change, err = view.Change(id); err != nil {
 			return err
 		}
-		var diff strings.Builder
-		for _, step := range shown.Steps {
-			if err := ctx.Err(); err != nil {
+		for _, step := range change.Steps {
+			if err := ctx.Err(); err != nil || !yield(step, diffOf(view, step)) {
 				return err
 			}
-			diff.WriteString(diffOf(view, step))
-			if shown.Cut = maxBytes > 0 && diff.Len() > maxBytes; shown.Cut {
-				shown.Diff = diff.String()[:strings.LastIndexByte(diff.String()[:maxBytes], '\n')+1]
-				return nil
-			}
 		}
-		shown.Diff = diff.String()
 		return nil
 	})
-	return shown, err
+	return change, err
 }
 
 // Undo takes back the changes that the request names, as one new change.
 func (h *History) Undo(ctx context.Context, request guard.UndoRequest) (domain.Change, error) {
-	return h.guard.Update(ctx, "undo", func(tx *guard.Tx) error {
+	return h.guard.Update(ctx, "History.Undo", func(tx *guard.Tx) error {
 		return tx.Undo(request)
 	})
 }
 
-// diffOf shows a step as a diff of text where it can, and otherwise as a line that starts with "#".
 func diffOf(view *guard.View, step domain.Step) string {
-	before, after := step.Before, step.After
+	path, before, after := step.Path, step.Before, step.After
 	switch {
-	case step.Action == domain.Move:
-		return fmt.Sprintf("# moved %s %q to %q\n", after.Kind, step.From, step.Path)
-	case step.Action == domain.Append:
-		return fmt.Sprintf("# appended %d bytes to %q\n", after.Size-before.Size, step.Path) + diffOfText(view, step.Path, domain.State{}, after)
-	case step.Action == domain.Truncate:
-		return fmt.Sprintf("# cut the last %d bytes from %q\n", before.Size-after.Size, step.Path) + diffOfText(view, step.Path, before, domain.State{})
-	case before == after:
-		return fmt.Sprintf("# left %q as it was\n", step.Path)
+	case step.Action == domain.Move || before == after:
+		return ""
+	case step.Action == domain.Append: // After has only the added bytes
+		before = domain.State{}
+	case step.Action == domain.Truncate: // Before has only those cut off
+		after = domain.State{}
 	}
-	diff := diffOfText(view, step.Path, before, after)
-	plainText := diff != "" && before.Kind != domain.Link && after.Kind != domain.Link
-	if plainText && (before.Kind != after.Kind || before.Mode == after.Mode) {
-		return diff
-	}
-	return fmt.Sprintf("# %s %q: %s to %s\n", step.Verb(), step.Path, summaryOf(before), summaryOf(after)) + diff
-}
-
-func summaryOf(state domain.State) string {
-	switch state.Kind {
-	case domain.File:
-		return fmt.Sprintf("file (%s, mode %04o)", domain.FormatSize(state.Size), uint32(state.Mode.Perm()))
-	case domain.Directory:
-		return fmt.Sprintf("directory (mode %04o)", uint32(state.Mode.Perm()))
-	case domain.Link:
-		return fmt.Sprintf("link (%q)", state.Target)
-	default:
-		return "nothing"
-	}
-}
-
-// diffOfText is empty if either side is binary, too large or no longer kept.
-func diffOfText(view *guard.View, path domain.RelativePath, before, after domain.State) string {
 	names, texts := [2]string{"/dev/null", "/dev/null"}, [2]string{}
 	for i, state := range []domain.State{before, after} {
 		if state.Kind != domain.File {

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -64,7 +65,9 @@ type JobReport struct {
 	Omitted int64 // bytes before Output that were dropped, because nobody read them in time
 	More    bool  // output remains that did not fit
 	Changes []domain.ChangeID
+	// Deprecated: Use Notices, and word them as the interface needs.
 	Notes   []string
+	Notices []domain.Notice
 }
 
 // Start starts a job and returns at once. It fails with RateLimited if 16 are running.
@@ -164,7 +167,7 @@ func (s *Jobs) report(ctx context.Context, id int, wait time.Duration, act func(
 	if err != nil {
 		return JobReport{}, err
 	}
-	j.await(ctx, min(wait, limits.MaxTimeout))
+	j.await(ctx, min(wait, cmp.Or(limits.MaxTimeout, wait)))
 	report := JobReport{JobStatus: j.status()}
 	if !report.Running {
 		select {
@@ -177,7 +180,7 @@ func (s *Jobs) report(ctx context.Context, id int, wait time.Duration, act func(
 		return JobReport{}, err
 	}
 	news := j.News()
-	report.Changes, report.Notes = news.Changes, news.Notes
+	report.Changes, report.Notices, report.Notes = news.Changes, news.Notices, news.Notes //nolint:staticcheck // one deprecated field fills another
 	report.Output, report.Omitted, report.More = j.printed.Take(limits.MaxOutput, !report.Running)
 	return report, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -18,32 +17,35 @@ type ListRequest struct {
 	Offset int    // entries to skip
 }
 
-// List gives each entry's kind, name, size and modified time.
-func (f *Files) List(ctx context.Context, request ListRequest) (Listing, error) {
-	var listing Listing
-	err := f.guard.Read(ctx, "list_directory", func(v *guard.View) error {
-		page, err := f.newPager(request.Offset)
-		if err != nil {
+// Directory describes a directory's entries, from the Offset on.
+func (f *Files) Directory(ctx context.Context, request ListRequest) (listing guard.Listing, err error) {
+	err = f.guard.Read(ctx, "Files.Directory", func(v *guard.View) error {
+		if listing, err = v.List(request.Path); err != nil {
 			return err
 		}
-		found, err := v.List(request.Path)
-		if err := cmp.Or(err, sortEntries(found.Entries, request.SortBy)); err != nil {
+		if err := cmp.Or(checkOffset(request.Offset), sortEntries(listing.Entries, request.SortBy)); err != nil {
 			return err
 		}
-		page.Withheld = found.Withheld
-		var line []byte
-		for _, entry := range found.Entries {
-			if line = appendEntry(line[:0], entry); !page.add(line, false) {
-				break
-			}
-		}
-		listing = page.listing()
+		listing.Entries = listing.Entries[min(request.Offset, len(listing.Entries)):]
 		return nil
 	})
 	return listing, err
 }
 
-// sortEntries reorders entries that are sorted by name, which settles ties.
+// Entries is Directory for all the entries, by name.
+func (f *Files) Entries(ctx context.Context, dir domain.RelativePath) ([]domain.Entry, error) {
+	listing, err := f.Directory(ctx, ListRequest{Path: dir})
+	return listing.Entries, err
+}
+
+func checkOffset(offset int) error {
+	if offset < 0 {
+		return domain.InvalidArgument.Errorf("offset cannot be negative; it is the number of results to skip")
+	}
+	return nil
+}
+
+// sortEntries reorders entries that are sorted by name, which decides ties.
 func sortEntries(entries []domain.Entry, by string) error {
 	switch strings.ToLower(by) {
 	case "", "name":
@@ -52,24 +54,7 @@ func sortEntries(entries []domain.Entry, by string) error {
 	case "modified":
 		slices.SortStableFunc(entries, func(a, b domain.Entry) int { return b.Modified.Compare(a.Modified) })
 	default:
-		return domain.InvalidArgument.Errorf("sortBy is %.40q; it must be name, size or modified", by)
+		return domain.InvalidArgument.Errorf("the order is %.40q; it must be by name, size or modified", by)
 	}
 	return nil
-}
-
-func appendEntry(line []byte, entry domain.Entry) []byte {
-	label, size := "[FILE] ", "-"
-	switch entry.Kind {
-	case domain.Directory:
-		label = "[DIR] "
-	case domain.Link:
-		label = "[LINK] "
-	case domain.File:
-		size = domain.FormatSize(entry.Size)
-	default:
-		size = entry.Kind.String()
-	}
-	line = appendName(append(line, label...), entry.Path.Name())
-	line = append(append(append(line, "  "...), size...), "  "...)
-	return entry.Modified.UTC().AppendFormat(line, time.RFC3339)
 }

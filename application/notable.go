@@ -3,6 +3,7 @@ package application
 import (
 	"slices"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -18,7 +19,7 @@ func NotableSteps(steps []domain.Step, most int) []domain.Step {
 		if step.Action != domain.Move && (step.Before.Kind == domain.Directory || step.After.Kind == domain.Directory) {
 			rank++
 		}
-		if isInsideGit(step.Path) {
+		if gitrules.IsInternal(step.Path) {
 			rank += 2
 		}
 		if len(ranks[rank]) < most {
@@ -26,13 +27,4 @@ func NotableSteps(steps []domain.Step, most int) []domain.Step {
 		}
 	}
 	return slices.Concat(ranks[:]...)[:most]
-}
-
-func isInsideGit(path domain.RelativePath) bool {
-	for dir := range path.Parent().Descent() {
-		if dir.Name() == ".git" {
-			return true
-		}
-	}
-	return false
 }

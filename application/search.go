@@ -29,40 +29,46 @@ type SearchContentRequest struct {
 	Context        int // lines on either side of a match
 	FilesOnly      bool
 	IncludeIgnored bool
-	Offset         int    // lines of the result to skip
+	Offset         int    // lines to skip
 	Encoding       string // a charset; empty detects each file's
 }
 
-// SearchFiles gives one path a line, from the root, depth first and by name.
-func (f *Files) SearchFiles(ctx context.Context, request SearchFilesRequest) (Listing, error) {
+// Match is a line that matches a pattern, or stands near one that does.
+type Match struct {
+	Path    domain.RelativePath
+	Number  int64  // from 1
+	Text    []byte // valid UTF-8, but only until yield returns
+	Context bool   // it only stands near a match
+	Clipped bool   // Text is a part of a long line
+}
+
+// Find yields the entries that match, depth first and by name, until yield returns false.
+func (f *Files) Find(ctx context.Context, request SearchFilesRequest, yield func(domain.Entry) bool) (Coverage, error) {
 	s := scope{request.Path, request.Exclude, request.IncludeIgnored, request.Offset}
-	return f.explore(ctx, "search_files", s, func(ctx context.Context, w *walker, page *pager) error {
+	found := results[domain.Entry]{skip: request.Offset, yield: yield}
+	return f.explore(ctx, "Files.Find", s, func(ctx context.Context, w *walker) error {
 		wanted, err := f.globs(request.Pattern)
 		if err != nil {
 			return err
 		}
-		var line []byte
 		return w.walk(ctx, func(entry domain.Entry) error {
-			if page.StoppedAt = entry.Path; !w.matches(wanted, entry) {
-				return nil
-			}
-			if line = appendName(line[:0], entry.Path.String()); !page.add(line, false) {
-				return errPageFull
+			if w.coverage.StoppedAt = entry.Path; w.matches(wanted, entry) && !found.add(entry) {
+				return errEnough
 			}
 			return nil
 		})
 	})
 }
 
-// SearchContent gives matches as path:line:text and their context as path-line-text, in the order of
-// SearchFiles. It passes over binary files and links.
-func (f *Files) SearchContent(ctx context.Context, request SearchContentRequest) (Listing, error) {
+// Grep yields the lines that match and their context, in the order of Find, until yield returns false.
+// With FilesOnly it yields one Match for each file, with only its Path. It passes over binary files and links.
+func (f *Files) Grep(ctx context.Context, request SearchContentRequest, yield func(Match) bool) (Coverage, error) {
 	s := scope{path: request.Path, includeIgnored: request.IncludeIgnored, offset: request.Offset}
 	glob, negated := strings.CutPrefix(request.Glob, "!")
 	if negated {
 		s.exclude, glob = []string{glob}, ""
 	}
-	return f.explore(ctx, "search_content", s, func(ctx context.Context, w *walker, page *pager) error {
+	return f.explore(ctx, "Files.Grep", s, func(ctx context.Context, w *walker) error {
 		wanted, globErr := f.globs(cmp.Or(glob, "*"))
 		named, encodingErr := text.Named(request.Encoding)
 		pattern, err := search.Compile(search.Query{
@@ -71,7 +77,8 @@ func (f *Files) SearchContent(ctx context.Context, request SearchContentRequest)
 		if err := cmp.Or(err, globErr, encodingErr); err != nil {
 			return err
 		}
-		job := &contentSearch{view: w.view, pattern: pattern, filesOnly: request.FilesOnly, page: page}
+		job := &contentSearch{view: w.view, pattern: pattern, filesOnly: request.FilesOnly, found: results[Match]{skip: request.Offset, yield: yield}}
+		defer job.addTo(&w.coverage)
 		if w.start.Kind != domain.Directory {
 			return job.searchOne(ctx, w.start)
 		}

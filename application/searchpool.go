@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strconv"
 	"sync"
 	"unicode/utf8"
 
@@ -17,43 +16,46 @@ import (
 
 const (
 	maxSearchers = 8
-	batchFiles   = 16       // handed over together, since a hand-over costs as much as a small file
-	batchBytes   = 64 << 10 // of lines that a batch may hold while it waits for its turn
-	batchesAhead = 32
+	groupFiles   = 16       // handed over together, since a hand-over costs as much as a small file
+	groupBytes   = 64 << 10 // of lines that a group may hold while it waits for its turn
+	matchBytes   = 64       // what a line takes besides its text
+	groupsAhead  = 32
 )
 
-// contentSearch searches files side by side, and puts their lines on the page in the files' order.
+// contentSearch searches files side by side, and yields their lines in the files' order.
 type contentSearch struct {
 	view      *guard.View
 	pattern   *search.Pattern
 	filesOnly bool
-	page      *pager
+	found     results[Match]
+	coverage  Coverage // apart from the walker's, which runs on another goroutine
 }
 
-// batch is consecutive files, and what a searcher found in the first of them.
-type batch struct {
+func (c *contentSearch) addTo(walked *Coverage) {
+	walked.Withheld += c.coverage.Withheld
+	walked.Unreadable += c.coverage.Unreadable
+	walked.Binary, walked.StoppedAt = c.coverage.Binary, c.coverage.StoppedAt
+}
+
+// fileGroup is consecutive files, and what a searcher found in the first of them.
+type fileGroup struct {
 	files []domain.Entry
 	found []findings // it ends early at a file whose lines did not fit
 	done  chan struct{}
 }
 
 type findings struct {
-	lines  []foundLine
+	lines  []Match
 	isText bool
 	err    error
 }
 
-type foundLine struct {
-	text    []byte
-	clipped bool
-}
-
 // searchOne searches a file that the caller named, so failing to read it is an error.
 func (c *contentSearch) searchOne(ctx context.Context, file domain.Entry) error {
-	c.page.StoppedAt = file.Path
-	isText, err := c.searchFile(ctx, c.pattern.NewSearcher(), file, c.page.add)
+	c.coverage.StoppedAt = file.Path
+	isText, err := c.searchFile(ctx, c.pattern.NewSearcher(), file, c.found.add)
 	if err == nil && !isText {
-		c.page.Binary++
+		c.coverage.Binary++
 	}
 	return err
 }
@@ -65,48 +67,48 @@ func (c *contentSearch) searchAll(ctx context.Context, walk func(context.Context
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	inOrder, waiting := make(chan *batch, batchesAhead), make(chan *batch, batchesAhead)
+	inOrder, waiting := make(chan *fileGroup, groupsAhead), make(chan *fileGroup, groupsAhead)
 	var walkErr error
 	running.Go(func() {
 		defer close(inOrder)
 		defer close(waiting)
 		defer recoverInto(&walkErr)
-		walkErr = deal(ctx, walk, inOrder, waiting)
+		walkErr = distribute(ctx, walk, inOrder, waiting)
 	})
 	for range min(maxSearchers, runtime.GOMAXPROCS(0)) {
 		running.Go(func() {
 			searcher := sync.OnceValue(c.pattern.NewSearcher)
-			for b := range waiting {
-				c.searchBatch(ctx, searcher(), b)
+			for group := range waiting {
+				c.searchGroup(ctx, searcher(), group)
 			}
 		})
 	}
 	searcher := sync.OnceValue(c.pattern.NewSearcher)
-	for b := range inOrder {
-		<-b.done
-		if err := c.collect(ctx, searcher, b); err != nil {
+	for group := range inOrder {
+		<-group.done
+		if err := c.collect(ctx, searcher, group); err != nil {
 			return err
 		}
 	}
 	return walkErr
 }
 
-// deal gives each batch to the searchers, and then to the collector, which so never waits for one that is not searched.
-func deal(ctx context.Context, walk func(context.Context, func(domain.Entry) error) error, inOrder, waiting chan<- *batch) error {
+// distribute gives each group to the searchers, and then to the collector, which so never waits for one that is not searched.
+func distribute(ctx context.Context, walk func(context.Context, func(domain.Entry) error) error, inOrder, waiting chan<- *fileGroup) error {
 	var files []domain.Entry
 	send := func() error {
-		b := &batch{files: files, done: make(chan struct{})}
-		files = make([]domain.Entry, 0, batchFiles)
-		waiting <- b
+		group := &fileGroup{files: files, done: make(chan struct{})}
+		files = make([]domain.Entry, 0, groupFiles)
+		waiting <- group
 		select {
-		case inOrder <- b:
+		case inOrder <- group:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 	err := walk(ctx, func(file domain.Entry) error {
-		if files = append(files, file); len(files) < batchFiles {
+		if files = append(files, file); len(files) < groupFiles {
 			return nil
 		}
 		return send()
@@ -117,23 +119,24 @@ func deal(ctx context.Context, walk func(context.Context, func(domain.Entry) err
 	return send()
 }
 
-// searchBatch stops at a file whose lines do not fit, or that it panics on: the collector searches
+// searchGroup stops at a file whose lines do not fit, or that it panics on: the collector searches
 // that one again, on the caller's goroutine.
-func (c *contentSearch) searchBatch(ctx context.Context, searcher *search.Searcher, b *batch) {
-	defer close(b.done)
+func (c *contentSearch) searchGroup(ctx context.Context, searcher *search.Searcher, group *fileGroup) {
+	defer close(group.done)
 	defer recoverInto(new(error))
-	room := batchBytes
+	room := groupBytes
 	var found findings
-	keep := func(line []byte, clipped bool) bool {
-		found.lines = append(found.lines, foundLine{bytes.Clone(line), clipped})
-		room -= len(line)
+	keep := func(line Match) bool {
+		line.Text = bytes.Clone(line.Text)
+		found.lines = append(found.lines, line)
+		room -= len(line.Text) + matchBytes
 		return room >= 0
 	}
-	for _, file := range b.files {
+	for _, file := range group.files {
 		if found.isText, found.err = c.searchFile(ctx, searcher, file, keep); room < 0 {
 			return
 		}
-		b.found, found = append(b.found, found), findings{}
+		group.found, found = append(group.found, found), findings{}
 	}
 }
 
@@ -144,36 +147,36 @@ func recoverInto(err *error) {
 	}
 }
 
-// collect puts a batch on the page, searching the files that it has no findings for straight onto it.
-func (c *contentSearch) collect(ctx context.Context, searcher func() *search.Searcher, b *batch) error {
-	for i, file := range b.files {
+// collect yields a group. It searches the files that the group has no findings for, and yields their lines as they come.
+func (c *contentSearch) collect(ctx context.Context, searcher func() *search.Searcher, group *fileGroup) error {
+	for i, file := range group.files {
 		var found findings
-		if c.page.StoppedAt = file.Path; i < len(b.found) {
-			found = b.found[i]
+		if c.coverage.StoppedAt = file.Path; i < len(group.found) {
+			found = group.found[i]
 		} else {
-			found.isText, found.err = c.searchFile(ctx, searcher(), file, c.page.add)
+			found.isText, found.err = c.searchFile(ctx, searcher(), file, c.found.add)
 		}
 		for _, line := range found.lines {
-			c.page.add(line.text, line.clipped)
+			c.found.add(line)
 		}
 		switch {
-		case c.page.Next != 0:
-			return errPageFull
+		case c.found.enough:
+			return errEnough
 		case found.err != nil && ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(found.err, domain.Forbidden):
-			c.page.Withheld++
+			c.coverage.Withheld++
 		case found.err != nil:
-			c.page.Unreadable++
+			c.coverage.Unreadable++
 		case !found.isText:
-			c.page.Binary++
+			c.coverage.Binary++
 		}
 	}
 	return nil
 }
 
-// searchFile hands add the result's lines for one file, until it returns false.
-func (c *contentSearch) searchFile(ctx context.Context, searcher *search.Searcher, entry domain.Entry, add func([]byte, bool) bool) (isText bool, err error) {
+// searchFile hands add the lines of one file, until it returns false.
+func (c *contentSearch) searchFile(ctx context.Context, searcher *search.Searcher, entry domain.Entry, add func(Match) bool) (isText bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
@@ -182,21 +185,14 @@ func (c *contentSearch) searchFile(ctx context.Context, searcher *search.Searche
 		return false, err
 	}
 	defer file.Close()
-	var line []byte
 	return searcher.Search(ctx, entry.Path.Name(), file, file.Entry().Size, func(found search.Line) bool {
-		if line = appendName(line[:0], entry.Path.String()); c.filesOnly {
-			add(line, false)
+		if c.filesOnly {
+			add(Match{Path: entry.Path})
 			return false
 		}
-		separator := byte('-')
-		if found.Match {
-			separator = ':'
-		}
-		line = append(strconv.AppendInt(append(line, separator), found.Number, 10), separator)
 		if !utf8.Valid(found.Text) {
 			found.Text = bytes.ToValidUTF8(found.Text, []byte("\uFFFD"))
 		}
-		line = append(line, found.Text...)
-		return add(line, found.Clipped)
+		return add(Match{Path: entry.Path, Number: found.Number, Text: found.Text, Context: !found.Match, Clipped: found.Clipped})
 	})
 }

@@ -3,7 +3,6 @@ package application
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -16,39 +15,40 @@ type TreeRequest struct {
 	Depth          int // levels to show; 0 is as many as fit
 	Exclude        []string
 	IncludeIgnored bool
-	Offset         int // lines to skip, when the first level alone needs several pages
+	Offset         int // nodes to skip, when the first level alone needs several pages
 }
 
-// branch is an entry of a tree.
+// Node is an entry of a tree.
+type Node struct {
+	Entry domain.Entry // only its Path and Kind
+	Depth int          // from 1
+	Open  bool         // it is a directory whose entries follow
+}
+
+// branch is a Node with what deciding about it needs.
 type branch struct {
-	entry    domain.Entry
+	Node
 	ignores  *ignoreChain
-	depth    int
 	children []*branch
-	open     bool // its children are shown
-	cost     int  // the bytes of their lines
+	cost     int // the size of its children
 }
 
-const (
-	treeIndent = "  "
-	foldedMark = " …" // after a directory whose entries are not shown
-)
-
-// Tree indents each entry under its directory. When not everything fits, shallow levels come first and,
-// within a level, small directories; rebuildable ones such as node_modules get only the room that is left.
-func (f *Files) Tree(ctx context.Context, request TreeRequest) (Listing, error) {
+// Outline yields a tree depth first, until yield returns false. It opens as many directories as fit in the
+// limit on output, where size says how many bytes a node will take. Shallow levels come first and, within
+// a level, small directories; rebuildable ones such as node_modules get only the room that is left.
+func (f *Files) Outline(ctx context.Context, request TreeRequest, size func(Node) int, yield func(Node) bool) (Coverage, error) {
 	s := scope{request.Path, request.Exclude, request.IncludeIgnored, request.Offset}
-	return f.explore(ctx, "directory_tree", s, func(ctx context.Context, w *walker, page *pager) error {
+	return f.explore(ctx, "Files.Outline", s, func(ctx context.Context, w *walker) error {
 		if request.Depth < 0 {
 			return domain.InvalidArgument.Errorf("depth cannot be negative; leave it out to get as many levels as fit")
 		}
-		t := tree{walker: w, page: page, levels: cmp.Or(request.Depth, math.MaxInt), room: page.budget}
-		top := &branch{entry: w.start, ignores: w.inherited()}
+		t := tree{walker: w, size: size, levels: cmp.Or(request.Depth, math.MaxInt), room: f.guard.Limits().MaxOutput}
+		top := &branch{Node: Node{Entry: w.start}, ignores: w.inherited()}
 		postponed, err := t.grow(ctx, []*branch{top}, f.guard.Policy().Rules().Rebuildable)
 		if err == nil {
 			_, err = t.grow(ctx, postponed, nil)
 		}
-		top.print(page, "")
+		top.visit(&results[Node]{skip: request.Offset, yield: yield})
 		return err
 	})
 }
@@ -56,9 +56,9 @@ func (f *Files) Tree(ctx context.Context, request TreeRequest) (Listing, error) 
 // tree decides which directories to open.
 type tree struct {
 	walker *walker
-	page   *pager
+	size   func(Node) int
 	levels int
-	room   int // bytes left on the page
+	room   int // bytes left
 }
 
 // grow opens directories a level at a time while they fit, and returns those whose names it was to postpone.
@@ -75,8 +75,8 @@ func (t *tree) grow(ctx context.Context, level []*branch, postpone []string) (po
 			t.open(b)
 			for _, child := range b.children {
 				switch {
-				case child.entry.Kind != domain.Directory || child.depth == t.levels:
-				case slices.Contains(postpone, child.entry.Path.Name()):
+				case child.Entry.Kind != domain.Directory || child.Depth == t.levels:
+				case slices.Contains(postpone, child.Entry.Path.Name()):
 					postponed = append(postponed, child)
 				default:
 					next = append(next, child)
@@ -93,13 +93,11 @@ func (t *tree) read(ctx context.Context, b *branch) error {
 	if t.room < 0 {
 		return nil
 	}
-	t.page.StoppedAt = b.entry.Path
-	entries, ignores, err := t.walker.children(ctx, t.walker.folder(b.entry), b.ignores)
-	var line []byte
+	t.walker.coverage.StoppedAt = b.Entry.Path
+	entries, ignores, err := t.walker.children(ctx, t.walker.folder(b.Entry), b.ignores)
 	for _, entry := range entries {
-		child := &branch{entry: entry, ignores: ignores, depth: b.depth + 1}
-		line = child.appendLine(line[:0])
-		if b.cost += b.depth*len(treeIndent) + len(line) + 1; t.fits(b) {
+		child := &branch{Node: Node{Entry: entry, Depth: b.Depth + 1}, ignores: ignores}
+		if b.cost += t.size(child.Node); t.fits(b) {
 			b.children = append(b.children, child)
 		}
 	}
@@ -107,36 +105,20 @@ func (t *tree) read(ctx context.Context, b *branch) error {
 }
 
 // fits is always true of the top, whose entries go on further pages if they must.
-func (t *tree) fits(b *branch) bool { return b.cost <= t.room || b.depth == 0 }
+func (t *tree) fits(b *branch) bool { return b.cost <= t.room || b.Depth == 0 }
 
 func (t *tree) open(b *branch) {
-	if b.open = t.fits(b); b.open {
+	if b.Open = t.fits(b); b.Open {
 		t.room -= b.cost
 		return
 	}
-	b.children, t.page.Depth = nil, min(b.depth, cmp.Or(t.page.Depth, b.depth))
+	b.children, t.walker.coverage.Depth = nil, min(b.Depth, cmp.Or(t.walker.coverage.Depth, b.Depth))
 }
 
-func (b *branch) appendLine(line []byte) []byte {
-	line = appendName(line, b.entry.Path.Name())
-	switch {
-	case b.entry.Kind == domain.File:
-		return line
-	case b.entry.Kind != domain.Directory:
-		return fmt.Appendf(line, " (%s)", b.entry.Kind)
-	case b.open:
-		return append(line, '/')
-	}
-	return append(line, "/"+foldedMark...)
-}
-
-func (b *branch) print(page *pager, indent string) {
+func (b *branch) visit(nodes *results[Node]) {
 	for _, child := range b.children {
-		if !page.add(child.appendLine([]byte(indent)), false) {
-			return
-		}
-		if child.open {
-			child.print(page, indent+treeIndent)
+		if nodes.add(child.Node) && child.Open {
+			child.visit(nodes)
 		}
 	}
 }

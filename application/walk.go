@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/search"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -24,8 +25,37 @@ const (
 	readAhead        = 128 // entries, of which the directories are listed before the walk reaches them
 )
 
-// errPageFull ends work whose result has no more room.
-var errPageFull = errors.New("the page is full")
+// errEnough ends work whose caller wants no more results.
+var errEnough = errors.New("no more results are wanted")
+
+// Coverage says what a tree or a search has left out.
+type Coverage struct {
+	Withheld   int // entries that the policy hides
+	Ignored    int // entries that .gitignore files leave out
+	Unreadable int // entries that could not be opened
+	Binary     int // files that were not searched
+	Depth      int // if a tree's deeper levels had to be folded, the last that is whole
+
+	TimedOut  bool                // the deadline came first, so the results are partial
+	StoppedAt domain.RelativePath // how far the work had come by then
+}
+
+// results hands a caller what was found, from an offset on, until it has had enough.
+type results[T any] struct {
+	skip   int
+	yield  func(T) bool
+	enough bool
+}
+
+// add reports whether more is wanted.
+func (r *results[T]) add(result T) bool {
+	if r.skip > 0 {
+		r.skip--
+	} else if !r.enough {
+		r.enough = !r.yield(result)
+	}
+	return !r.enough
+}
 
 // scope is the part of the root that a tree or a search covers.
 type scope struct {
@@ -35,38 +65,33 @@ type scope struct {
 	offset         int
 }
 
-// explore runs a tree or a search under the deadline, and returns as much as it found.
-func (f *Files) explore(ctx context.Context, operation string, s scope, work func(context.Context, *walker, *pager) error) (Listing, error) {
-	var listing Listing
+// explore runs a tree or a search under the deadline.
+func (f *Files) explore(ctx context.Context, operation string, s scope, work func(context.Context, *walker) error) (Coverage, error) {
+	w := &walker{includeIgnored: s.includeIgnored}
 	err := f.guard.Read(ctx, operation, func(v *guard.View) error {
-		page, pageErr := f.newPager(s.offset)
 		exclude, globErr := f.globs(s.exclude...)
 		start, err := v.Stat(s.path)
-		if err := cmp.Or(pageErr, globErr, err); err != nil {
+		if err := cmp.Or(checkOffset(s.offset), globErr, err); err != nil {
 			return err
 		}
 		limited, cancel := context.WithTimeout(ctx, cmp.Or(f.guard.Limits().Timeout, defaultDeadline))
-		w := &walker{view: v, start: start, exclude: exclude, includeIgnored: s.includeIgnored}
+		w.view, w.start, w.exclude = v, start, exclude
 		w.helpers.SetLimit(min(maxSearchers, runtime.GOMAXPROCS(0)) - 1)
 		defer w.helpers.Wait() //nolint:errcheck // they leave errors to the walk
 		defer cancel()
-		switch err := work(limited, w, page); {
+		switch err := work(limited, w); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, context.DeadlineExceeded):
-			page.TimedOut = true
-		case err != nil && !errors.Is(err, errPageFull):
+			w.coverage.TimedOut = true
+		case err != nil && !errors.Is(err, errEnough):
 			return err
 		default:
-			page.StoppedAt = domain.RelativePath{}
+			w.coverage.StoppedAt = domain.RelativePath{}
 		}
-		page.Withheld += w.withheld
-		page.Ignored += w.ignored
-		page.Unreadable += w.unreadable
-		listing = page.listing()
 		return nil
 	})
-	return listing, err
+	return w.coverage, err
 }
 
 // globs compiles patterns. Like a path, one may start with the root's absolute path.
@@ -87,7 +112,8 @@ type walker struct {
 	exclude        search.Globs
 	includeIgnored bool
 
-	seen, withheld, ignored, unreadable int
+	seen     int
+	coverage Coverage
 
 	helpers errgroup.Group
 }
@@ -102,28 +128,26 @@ func (w *walker) children(ctx context.Context, dir folder, chain *ignoreChain) (
 	if err != nil && dir.Path == w.start.Path {
 		return nil, nil, err
 	} else if err != nil {
-		w.unreadable++
+		w.coverage.Unreadable++
 	}
 	if w.seen/progressInterval != (w.seen+len(found.Entries))/progressInterval {
 		w.view.Progress(fmt.Sprintf("looked at %d entries", w.seen+len(found.Entries)))
 	}
-	w.seen, w.withheld = w.seen+len(found.Entries), w.withheld+found.Withheld
-	if found.Withheld > 0 || slices.ContainsFunc(found.Entries, belongsToGit) {
+	w.seen, w.coverage.Withheld = w.seen+len(found.Entries), w.coverage.Withheld+found.Withheld
+	if found.Withheld > 0 || slices.ContainsFunc(found.Entries, gitrules.MayHoldPatterns) {
 		chain = w.extend(chain, dir.Path)
 	}
 	return slices.DeleteFunc(found.Entries, func(entry domain.Entry) bool {
-		if entry.Path.Name() == ".git" || w.matches(w.exclude, entry) {
+		if gitrules.IsDirectory(entry.Path) || w.matches(w.exclude, entry) {
 			return true
 		}
 		ignored := chain.ignores(entry)
 		if ignored {
-			w.ignored++
+			w.coverage.Ignored++
 		}
 		return ignored
 	}), chain, ctx.Err()
 }
-
-func belongsToGit(entry domain.Entry) bool { return strings.HasPrefix(entry.Path.Name(), ".git") }
 
 // matches tries globs on the entry's path from the start, and on its path from the root, which is
 // how results spell it.

@@ -41,7 +41,7 @@ type Written struct {
 
 // Write creates or replaces a file, and its missing parents.
 func (f *Files) Write(ctx context.Context, request WriteRequest) (written Written, err error) {
-	written.Change, err = f.guard.Update(ctx, "write_file", func(tx *guard.Tx) error {
+	written.Change, err = f.guard.Update(ctx, "Files.Write", func(tx *guard.Tx) error {
 		if err := checkUnchanged(ctx, &tx.View, request.Path, request.ExpectedSHA256); err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (f *Files) Write(ctx context.Context, request WriteRequest) (written Writte
 
 // Append adds to a file's end, creating the file if it is missing. Its cost does not grow with the file.
 func (f *Files) Append(ctx context.Context, request AppendRequest) (written Written, err error) {
-	written.Change, err = f.guard.Update(ctx, "append_file", func(tx *guard.Tx) error {
+	written.Change, err = f.guard.Update(ctx, "Files.Append", func(tx *guard.Tx) error {
 		data, err := written.encode(ctx, tx, request, (*text.File).Extend)
 		if err != nil {
 			return err
@@ -76,7 +76,7 @@ func (w *Written) encode(ctx context.Context, tx *guard.Tx, request AppendReques
 	if err != nil {
 		return nil, err
 	}
-	current, _ := tx.Probe(request.Path) // the write itself reports what is wrong with the path
+	current, _ := tx.View.Probe(request.Path) // the write itself reports what is wrong with the path
 	saved := text.Saved{Bytes: request.Content}
 	switch {
 	case request.Raw:
@@ -119,7 +119,7 @@ func checkUnchanged(ctx context.Context, v *guard.View, path domain.RelativePath
 	}
 	digest, err := hex.DecodeString(strings.TrimSpace(expected))
 	if err != nil || len(digest) != sha256.Size {
-		return domain.InvalidArgument.Errorf("expected_sha256 must be 64 hexadecimal digits, as get_file_info gives them")
+		return domain.AskForDigest.For(domain.InvalidArgument.Errorf("expected_sha256 must be 64 hexadecimal digits"))
 	}
 	if entry, err := v.Probe(path); err == nil && entry.Kind == domain.Missing {
 		return domain.Conflict.Errorf("%q does not exist, so it cannot match expected_sha256; leave that out to create it", path)

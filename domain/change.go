@@ -97,7 +97,7 @@ type Change struct {
 	ID        ChangeID
 	Time      time.Time
 	Door      Door
-	Operation string // the tool's name, such as write_file
+	Operation string // what the caller called it, such as a tool's name
 	Detail    string // the command line, for a command or a job
 	Steps     []Step // in the order they were taken
 

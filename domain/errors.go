@@ -45,6 +45,9 @@ func (c Code) Wrapf(cause error, format string, args ...any) error {
 type Error struct {
 	Code    Code
 	Message string
+	Rule    Rule   // the rule that refused, if one did
+	Remedy  Remedy // what would help, if the core knows
+	Detail  string // what the Remedy needs to be put in words
 	cause   error
 }
 
@@ -69,4 +72,11 @@ func Explain(err error) *Error {
 		return &Error{Code: Unavailable, Message: "the call was cancelled", cause: err}
 	}
 	return &Error{Code: Internal, Message: "an unexpected error occurred; the server's log has the details", cause: err}
+}
+
+// Rephrase returns err, which must not be nil, with another message. It keeps the code, the rule and the remedy.
+func Rephrase(err error, format string, args ...any) *Error {
+	rephrased := *Explain(err)
+	rephrased.Message, rephrased.cause = fmt.Sprintf(format, args...), err
+	return &rephrased
 }

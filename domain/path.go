@@ -79,6 +79,9 @@ func (p RelativePath) Child(name string) RelativePath {
 	return RelativePath{p.clean + "/" + name}
 }
 
+// Join returns the path that a new entry of p with this name will have.
+func (p RelativePath) Join(name FileName) RelativePath { return p.Child(name.name) }
+
 // Within reports whether p is dir or lies beneath it. It compares whole components.
 func (p RelativePath) Within(dir RelativePath) bool {
 	rest, ok := strings.CutPrefix(p.clean, dir.clean)

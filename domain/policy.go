@@ -7,8 +7,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain/ignore"
 )
 
-// Policy judges paths by the owner's Rules. It is immutable, and looks only at names: the guard
-// asks it about every spelling of a path.
+// Policy judges acts by the owner's Rules. It is immutable, and never looks at the disk.
 type Policy struct {
 	rules              Rules
 	secrets, protected *ignore.List
@@ -111,11 +110,10 @@ func (p *Policy) Enforces(rule Rule) bool {
 
 // CheckSize fails with FileTooLarge if a file of this size may not be written.
 func (p *Policy) CheckSize(path RelativePath, size int64) error {
-	if limit := p.rules.MaxFileSize; limit > 0 && size > limit {
-		return FileTooLarge.Errorf("%q would be %d bytes, and a file may have %d (%s); raise MCP_SANDBOX_MAX_FILE_SIZE",
-			path, size, limit, FormatSize(limit))
+	if p.ruleOnEffect(Act{Size: size}) == NoRule {
+		return nil
 	}
-	return nil
+	return Verdict{Deny, SizeRule, path, size, p.rules.MaxFileSize}.Err()
 }
 
 // IsRebuildable reports whether path lies in a directory that checkpoints leave out, or is one.

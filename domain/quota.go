@@ -30,7 +30,7 @@ func (q Quota) Check(used, growth int64) error {
 		return nil
 	}
 	figures := &QuotaError{Used: used, Limit: q.limit, Requested: growth}
-	return QuotaExceeded.Wrapf(figures, "%v; delete something, or raise MCP_SANDBOX_QUOTA", figures)
+	return QuotaRule.refusal(QuotaExceeded.Wrapf(figures, "%v", figures))
 }
 
 // QuotaError holds the figures behind QuotaExceeded, in bytes.

@@ -1,6 +1,6 @@
 package domain
 
-// Rule is one reason for which the policy refuses a path.
+// Rule is one reason for which the policy refuses an Act.
 type Rule uint8
 
 // The rules.
@@ -17,26 +17,70 @@ const (
 	DeleteRule
 	DirectoryOpsRule
 	BinaryRule
+	SizeRule
+	QuotaRule
 )
 
-var ruleTexts = [...]struct{ name, fault, remedy string }{
+var ruleTexts = [...]struct{ name, fault string }{
 	NoRule:           {name: "none"},
-	PrivateRule:      {"private", "belongs to the sandbox itself", "no setting opens it"},
-	SecretRule:       {"secret", "is classed as a secret", "a !pattern in MCP_SANDBOX_SECRETS would open it"},
-	ProtectedRule:    {"protected", "is protected from writes, because the host would later run or trust it", "a !pattern in MCP_SANDBOX_PROTECTED lifts a built-in protection"},
-	HiddenRule:       {"hidden", "is hidden (a name starts with a dot)", "MCP_SANDBOX_ALLOW_HIDDEN=true would allow it"},
-	ExtensionRule:    {"extension", "has an extension that is not allowed", "see MCP_SANDBOX_ALLOWED_EXTENSIONS, MCP_SANDBOX_BLOCKED_EXTENSIONS and MCP_SANDBOX_BLOCK_DANGEROUS"},
-	ReadDirsRule:     {"read_dirs", "is outside the directories that may be read", "MCP_SANDBOX_READ_DIRS lists them"},
-	WriteDirsRule:    {"write_dirs", "is outside the directories that may be written", "MCP_SANDBOX_WRITE_DIRS lists them, or else MCP_SANDBOX_READ_DIRS"},
-	ReadOnlyRule:     {"read_only", "cannot be changed, because the sandbox is read-only", "MCP_SANDBOX_READ_ONLY=false would allow it"},
-	DeleteRule:       {"delete", "would be deleted, and deleting is off", "MCP_SANDBOX_ALLOW_DELETE=true would allow it"},
-	DirectoryOpsRule: {"directory_ops", "is a directory, and creating, moving or removing those is off", "MCP_SANDBOX_ALLOW_DIRECTORY_OPS=true would allow it"},
-	BinaryRule:       {"binary", "is binary or sent as base64, and binary files are off", "MCP_SANDBOX_ALLOW_BINARY=true would allow it"},
+	PrivateRule:      {"private", "belongs to the sandbox itself"},
+	SecretRule:       {"secret", "is classed as a secret"},
+	ProtectedRule:    {"protected", "is protected from writes, because the host would later run or trust it"},
+	HiddenRule:       {"hidden", "is hidden (a name starts with a dot)"},
+	ExtensionRule:    {"extension", "has an extension that is not allowed"},
+	ReadDirsRule:     {"read_dirs", "is outside the directories that may be read"},
+	WriteDirsRule:    {"write_dirs", "is outside the directories that may be written"},
+	ReadOnlyRule:     {"read_only", "cannot be changed, because the sandbox is read-only"},
+	DeleteRule:       {"delete", "would be deleted, and deleting is off"},
+	DirectoryOpsRule: {"directory_ops", "is a directory, and creating, moving or removing those is off"},
+	BinaryRule:       {"binary", "is binary or sent as base64, and binary files are off"},
+	SizeRule:         {"size", "is larger than a file may be"},
+	QuotaRule:        {"quota", "does not fit in the quota"},
 }
 
 func (r Rule) String() string { return ruleTexts[r].name }
 
-// Refuse returns the Forbidden error for a path that breaks the rule, naming the setting that would allow it.
+// Refuse returns the Forbidden error for a path that breaks the rule.
 func (r Rule) Refuse(path RelativePath) error {
-	return Forbidden.Errorf("%q %s; %s", path, ruleTexts[r].fault, ruleTexts[r].remedy)
+	return r.refusal(Forbidden.Errorf("%q %s", path, ruleTexts[r].fault))
+}
+
+func (r Rule) refusal(err error) error {
+	refusal := *Explain(err)
+	refusal.Rule, refusal.Remedy = r, ChangeRule
+	return &refusal
+}
+
+// Remedy is what would get a caller past an error or a warning. The core only identifies it: the advice
+// names a variable, a flag or a tool, and so is worded by the interface that has those.
+type Remedy uint8
+
+// The remedies.
+const (
+	NoRemedy          Remedy = iota
+	ChangeRule               // change the setting behind the Rule
+	UseProjectProfile        // likewise, where the root is a code checkout
+	AllowCommands
+	AllowFallback // let a command that fails the fast route's checks run on the other one
+	AllowPython
+	AllowResolvers
+	AcceptGaps // choose the weak isolation tier by name; the Detail lists its gaps
+	MoveStateOut
+	RaiseHistorySize
+	RaiseRateLimit
+	RaiseTimeout // the Detail is the most that may be asked for
+	RaiseMaxTimeout
+	RaisePythonTimeout
+	DeleteAsDirectory
+	DeleteAsFile
+	WriteWhole
+	AppendInstead
+	AskForDigest
+)
+
+// For returns err, which must not be nil, with this remedy.
+func (r Remedy) For(err error) error {
+	known := *Explain(err)
+	known.Remedy = r
+	return &known
 }

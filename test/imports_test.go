@@ -28,7 +28,8 @@ var layerRules = []struct {
 	{"application/guard", []string{"domain", "application/port", "application/guard", "application/internal"}},
 	{"application", []string{"domain", "application"}},
 	{"infrastructure", []string{"domain", "application/port", "infrastructure/internal"}},
-	{"interfaces/mcpserver", []string{"domain", "application", "interfaces/mcpserver"}},
+	{"interfaces/mcpserver", []string{"domain", "application", "interfaces/mcpserver", "interfaces/internal/wording"}},
+	{"interfaces/internal/wording", []string{"domain", "application"}},
 	{"interfaces", []string{"domain", "application", "infrastructure", "interfaces"}},
 	{"cmd", []string{"interfaces/cli"}},
 }
@@ -99,7 +100,7 @@ func TestImportRuleRefuses(t *testing.T) {
 // The core may name the type os.Signal, and nothing else of that package.
 func TestCoreDoesNoIO(t *testing.T) {
 	var files []string
-	for _, pattern := range []string{"../domain/*.go", "../domain/*/*.go", "../application/*.go", "../application/*/*.go", "../application/internal/*/*.go"} {
+	for _, pattern := range []string{"../domain/*.go", "../domain/*/*.go", "../application/*.go", "../application/*/*.go", "../application/internal/*/*.go", "../application/internal/*/*/*.go"} {
 		matches, err := filepath.Glob(pattern)
 		require.NoError(t, err)
 		files = append(files, slices.DeleteFunc(matches, func(name string) bool { return strings.HasSuffix(name, "_test.go") })...)

@@ -1,134 +1,159 @@
 package guard
 
 import (
+	"bytes"
 	"context"
-	"fmt"
-	"slices"
+	"runtime"
 	"sync"
-	"time"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-const (
-	maxAuditedPaths = 64
-	maxAuditedText  = 4096
-	maxWarnings     = 16
-)
+const maxAuditedText = 4096
 
-// Caller is how the core speaks to whoever made a call, while it runs. Either function may be nil.
+// Caller is how the core speaks to whoever made a call, while it runs. Any function may be nil.
 // Progress may be called often and from several goroutines.
 type Caller struct {
+	// Deprecated: Use Warning, and word it as the interface needs.
 	Warn     func(message string)
 	Progress func(message string)
+	Warning  func(domain.Warning)
 }
 
-type callerKey struct{}
+type (
+	callerKey    struct{}
+	operationKey struct{}
+	noWritesKey  struct{}
+)
 
 // WithCaller returns a context whose calls report to caller.
 func WithCaller(ctx context.Context, caller Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// call is one passage through the guard. It ends as one line of the audit log.
-type call struct {
-	*Guard
-	ctx     context.Context
-	caller  Caller
-	started time.Time
-
-	mu    sync.Mutex // a search uses its View from several goroutines
-	event port.Event
+// WithOperation returns a context whose calls go into history and the audit log under this name, such
+// as a tool's, in place of the use case's own.
+func WithOperation(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, operationKey{}, name)
 }
 
-func (g *Guard) begin(ctx context.Context, door domain.Door, operation string) *call {
+// WithoutWrites returns a context whose calls fail with InvalidArgument if they could change the root.
+func WithoutWrites(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noWritesKey{}, true)
+}
+
+func forbidsWrites(ctx context.Context) bool { return ctx.Value(noWritesKey{}) != nil }
+
+func (g *Guard) operationOf(ctx context.Context, useCase string) string {
+	if name, ok := ctx.Value(operationKey{}).(string); ok {
+		return name
+	}
+	return g.legacyOperation(useCase)
+}
+
+// do runs work as one call, which ends as one line of the audit log.
+func (g *Guard) do(ctx context.Context, door domain.Door, operation string, work func(*call.Call) error) (err error) {
+	if err := g.calls.enter(); err != nil {
+		return err
+	}
+	defer g.calls.inFlight.Done()
 	caller, _ := ctx.Value(callerKey{}).(Caller)
-	return &call{Guard: g, ctx: ctx, caller: caller, started: time.Now(), event: port.Event{Door: door, Operation: operation}}
+	c := call.Begin(ctx, g.ports.Audit, port.Event{Door: door, Operation: operation}, call.Listener{Warn: caller.warn, Progress: caller.progress})
+	defer func() {
+		for _, notice := range g.ports.History.Notices() {
+			c.Warnf("%s", notice)
+		}
+		c.End(err)
+	}()
+	err = domain.Internal // what the audit log says if work panics
+	return g.legacyError(work(c))
 }
 
-// end audits the call and returns err.
-func (c *call) end(err error) error {
-	for _, notice := range c.ports.History.Notices() {
-		c.warn("%s", notice)
+func (c Caller) warn(warning domain.Warning) {
+	if c.Warning != nil {
+		c.Warning(warning)
 	}
-	c.event.Err, c.event.Duration = err, time.Since(c.started)
-	c.ports.Audit.Record(c.event)
-	return err
+	c.legacyWarn(warning)
 }
 
-// mention adds a path to the call's audit line.
-func (c *call) mention(path domain.RelativePath) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.event.Paths) < maxAuditedPaths && !slices.Contains(c.event.Paths, path) {
-		c.event.Paths = append(c.event.Paths, path)
-	}
-}
-
-func (c *call) warn(format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.event.Warnings) >= maxWarnings || slices.Contains(c.event.Warnings, message) {
-		return
-	}
-	c.event.Warnings = append(c.event.Warnings, message)
-	if c.caller.Warn != nil {
-		c.caller.Warn(message)
+func (c Caller) progress(message string) {
+	if c.Progress != nil {
+		c.Progress(message)
 	}
 }
 
-// proceed reports progress on long work, and fails once the call is cancelled.
-func (c *call) proceed(verb string, done, total int) error {
-	const every = 256
-	if c.caller.Progress != nil && done%every == every-1 {
-		c.caller.Progress(fmt.Sprintf("%s %d of %d entries", verb, done+1, total))
-	}
-	return c.ctx.Err()
-}
-
-// detach lets the rest of the call outlast a cancellation: what has happened must still be recorded.
-func (c *call) detach() { c.ctx = context.WithoutCancel(c.ctx) }
-
-// admit counts one command or Python run against the rate limit.
-func (c *call) admit() error {
-	if c.runs != nil && !c.runs.Allow() {
-		return domain.RateLimited.Errorf("more than %d runs a minute; wait a moment, or raise MCP_SANDBOX_RATE_LIMIT", c.limits.RunsPerMinute)
+// admitRun counts one command or Python run against the rate limit.
+func (g *Guard) admitRun() error {
+	if !g.rate.Allow() {
+		return domain.RaiseRateLimit.For(domain.RateLimited.Errorf("more than %d runs a minute", g.limits.RunsPerMinute))
 	}
 	return nil
 }
 
-// lock takes the root's write lock and brings the root and its history up to date.
-// busy reports that jobs, of any process, may be changing the root.
-func (c *call) lock() (unlock func(), busy bool, err error) {
-	if unlock, err = c.ports.Journal.Lock(c.ctx); err != nil {
-		return nil, false, err
+// checkMayWrite refuses a change that is begun inside a use case: it would wait for ever for the lock
+// that an Update holds, or break a Read's word that it changes nothing.
+func (g *Guard) checkMayWrite(ctx context.Context) error {
+	if forbidsWrites(ctx) {
+		return domain.InvalidArgument.Errorf("a call that was declared to only read cannot change the root")
 	}
-	if busy, err = c.catchUp(); err != nil {
-		unlock()
-		return nil, false, err
+	if g.calls.isGoroutineMarked() {
+		return domain.InvalidArgument.Errorf("a change cannot begin inside a Read or an Update; use the Tx of one Update")
 	}
-	return unlock, busy, nil
+	return nil
 }
 
-// catchUp finishes a transaction that a killed process left, and records what jobs and orphaned
-// commands have changed. It needs the lock.
-func (c *call) catchUp() (busy bool, err error) {
-	if err := c.recoverBatch(); err != nil {
-		return false, err
-	}
-	return c.settleRuns()
+// openCalls keeps track of the calls in flight.
+type openCalls struct {
+	inFlight sync.WaitGroup
+
+	mu      sync.Mutex
+	refusal error           // of every call from now on
+	marked  map[string]bool // the goroutines that are inside a use case
 }
 
-// finishOrphans is catchUp, but leaves live jobs to their own process, which knows their policy and can stop them.
-func (c *call) finishOrphans() error {
-	if err := c.recoverBatch(); err != nil {
-		return err
+func (o *openCalls) enter() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.refusal == nil {
+		o.inFlight.Add(1)
 	}
-	runs, err := c.ports.Journal.Runs()
-	if err == nil && slices.ContainsFunc(runs, func(run port.Run) bool { return run.Orphan || !run.Job }) {
-		_, err = c.settleRuns()
+	return o.refusal
+}
+
+func (o *openCalls) close(refusal error) {
+	o.mu.Lock()
+	o.refusal = refusal
+	o.mu.Unlock()
+	o.inFlight.Wait()
+}
+
+func (o *openCalls) markGoroutine() (unmark func()) {
+	id := goroutineID()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.marked[id] {
+		return func() {}
 	}
-	return err
+	o.marked[id] = true
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		delete(o.marked, id)
+	}
+}
+
+func (o *openCalls) isGoroutineMarked() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.marked) > 0 && o.marked[goroutineID()]
+}
+
+// goroutineID is all that tells a nested call from a concurrent one: a use case is handed no context
+// of its own, so both come with the same. A stack trace begins "goroutine 7 [running]".
+func goroutineID() string {
+	trace := make([]byte, 32)
+	id, _, _ := bytes.Cut(trace[:runtime.Stack(trace, false)], []byte(" ["))
+	return string(id)
 }

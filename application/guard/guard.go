@@ -1,28 +1,55 @@
 // Package guard is the one place where rules are enforced. Use cases reach the root only through a
 // View or a Tx, and processes only through Run, StartJob and Python, so none can forget the policy,
 // the quota, the lock, history or the audit log.
+//
+// The guard itself resolves paths, has each act judged, takes the lock and writes the audit line.
+// The packages in application/internal do the rest.
 package guard
 
 import (
+	"cmp"
 	"context"
-	"sync/atomic"
+	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/masks"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/runs"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/runs/compare"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/txn"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
+)
+
+// The limits that a Config leaves at zero.
+const (
+	defaultMaxOutput  = 48 << 10
+	defaultTimeout    = 30 * time.Second
+	defaultMaxTimeout = 10 * time.Minute
 )
 
 // Ports are the adapters that a Guard works through.
 type Ports struct {
 	Files    port.FileSystem
 	Index    port.Index
-	Report   port.QuotaReport
+	Report   port.QuotaReport // without one, no quota file is kept
 	History  port.History
 	Journal  port.Journal
 	Audit    port.Audit
-	Isolator port.Isolator
+	Isolator port.Isolator // without one, commands are unavailable
+}
+
+// Config is what a Guard is made of.
+type Config struct {
+	Policy *domain.Policy
+	Limits domain.Limits   // by default 48 KB of output, and 30 seconds that a command may raise to 10 minutes
+	Router *command.Router // nil is the default fast path
+	Ports  Ports
 }
 
 // Guard enforces one policy on one root. It is safe for concurrent use.
@@ -31,22 +58,69 @@ type Guard struct {
 	limits domain.Limits
 	ports  Ports
 	router *command.Router
-	runs   *rate.Limiter // nil if there is no limit
+	rate   *rate.Limiter
 
-	hasRun     atomic.Bool // a command has been run, so more are likely
-	survey     survey
-	checkpoint checkpoint
-	jobs       jobSet
+	judge  judge.Judge
+	store  txn.Store
+	runner runs.Runner
+
+	calls  openCalls
+	legacy bool // made by New
 }
 
-// New returns a guard. It does no I/O.
-func New(policy *domain.Policy, limits domain.Limits, router *command.Router, ports Ports) *Guard {
-	g := &Guard{policy: policy, limits: limits, router: router, ports: ports}
-	if perMinute := limits.RunsPerMinute; perMinute > 0 {
-		g.runs = rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
+// Open returns a guard. It does no I/O, and fails with InvalidArgument if the policy or a required port is missing.
+func Open(config Config) (*Guard, error) {
+	if err := config.check(); err != nil {
+		return nil, err
 	}
-	return g
+	policy, limits, ports := config.Policy, config.Limits, config.Ports
+	limits.MaxOutput = cmp.Or(limits.MaxOutput, defaultMaxOutput)
+	limits.MaxTimeout = cmp.Or(limits.MaxTimeout, max(limits.Timeout, defaultMaxTimeout))
+	limits.Timeout = cmp.Or(limits.Timeout, min(defaultTimeout, limits.MaxTimeout))
+	if ports.Report == nil {
+		ports.Report = noReport{}
+	}
+	g := &Guard{policy: policy, limits: limits, ports: ports, router: config.Router, rate: rate.NewLimiter(rate.Inf, 0)}
+	g.calls.marked = map[string]bool{}
+	if g.router == nil {
+		g.router = command.NewRouter(command.DefaultFastPath(), ports.Files.Root(), "")
+	}
+	if perMinute := limits.RunsPerMinute; perMinute > 0 {
+		g.rate = rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
+	}
+	g.judge = judge.Judge{Policy: policy, Files: ports.Files}
+	g.store = txn.Store{Files: ports.Files, Locker: ports.Journal, Notes: ports.Journal, History: ports.History, Report: ports.Report}
+	planner := masks.NewPlanner(g.judge, ports.Index)
+	tracker := compare.New(g.judge, planner, g.store, ports.Index, ports.History, ports.Journal)
+	g.runner = runs.Runner{Judge: g.judge, Masks: planner, Isolator: ports.Isolator, Tracker: tracker}
+	return g, nil
 }
+
+func (c Config) check() error {
+	var missing []string
+	for name, absent := range map[string]bool{
+		"Policy": c.Policy == nil, "Files": c.Ports.Files == nil, "Index": c.Ports.Index == nil,
+		"History": c.Ports.History == nil, "Journal": c.Ports.Journal == nil, "Audit": c.Ports.Audit == nil,
+	} {
+		if absent {
+			missing = append(missing, name)
+		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		return domain.InvalidArgument.Errorf("the guard was given no %s", strings.Join(missing, ", "))
+	}
+	if c.Limits.MaxOutput < 0 || c.Limits.Timeout < 0 || c.Limits.MaxTimeout < 0 {
+		return domain.InvalidArgument.Errorf("the guard was given a negative limit")
+	}
+	return nil
+}
+
+type noReport struct{}
+
+func (noReport) Touch([]domain.RelativePath) {}
+
+// Close waits for the calls in flight, and makes later ones fail with Unavailable. It closes no port.
+func (g *Guard) Close() { g.calls.close(domain.Unavailable.Errorf("the sandbox is closed")) }
 
 // Policy returns the policy in force.
 func (g *Guard) Policy() *domain.Policy { return g.policy }
@@ -65,29 +139,55 @@ func (g *Guard) Root() string { return g.ports.Files.Root() }
 func (g *Guard) Locate(ctx context.Context, operation, raw string) (domain.RelativePath, error) {
 	path, err := g.ports.Files.Locate(raw)
 	if err != nil {
-		c := g.begin(ctx, domain.FileDoor, operation)
-		c.event.Reason = "path " + raw[:min(len(raw), maxAuditedText)]
-		return path, c.end(err)
+		return path, g.do(ctx, domain.FileDoor, operation, func(c *call.Call) error {
+			c.Event.Reason = "path " + raw[:min(len(raw), maxAuditedText)]
+			return err
+		})
 	}
 	return path, nil
 }
 
 // Read runs a use case that changes nothing. It takes no lock, except in View.Usage.
 func (g *Guard) Read(ctx context.Context, operation string, use func(*View) error) error {
-	c := g.begin(ctx, domain.FileDoor, operation)
-	if err := ctx.Err(); err != nil {
-		return c.end(err)
-	}
-	return c.end(use(&View{call: c}))
+	return g.do(ctx, domain.FileDoor, g.operationOf(ctx, operation), func(c *call.Call) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !forbidsWrites(ctx) { // if it does, a nested write is caught without the cost of looking at the stack
+			defer g.calls.markGoroutine()()
+		}
+		return use(g.newView(c))
+	})
 }
 
 // Update runs a use case as one change, under the root's write lock. Either all that it did stands,
 // synced and recorded, or none of it. The Change has no steps if nothing was done, and no ID if history is off.
-func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) error) (domain.Change, error) {
-	c := g.begin(ctx, domain.FileDoor, operation)
-	change, err := c.update(use)
-	c.event.Change = change.ID
-	return change, c.end(err)
+// Called from inside a Read or another Update, it fails with InvalidArgument.
+func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) error) (change domain.Change, err error) {
+	err = g.do(ctx, domain.FileDoor, g.operationOf(ctx, operation), func(c *call.Call) error {
+		if g.policy.Rules().ReadOnly {
+			return &domain.Error{Code: domain.Forbidden, Message: "the sandbox is read-only", Rule: domain.ReadOnlyRule, Remedy: domain.ChangeRule}
+		}
+		if err := g.checkMayWrite(ctx); err != nil {
+			return err
+		}
+		defer g.calls.markGoroutine()()
+		unlock, err := g.store.Lock(c)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		change, err = g.runner.Tracker.Change(c, func(t *txn.Txn) error {
+			tx, err := g.newTx(c, t)
+			if err != nil {
+				return err
+			}
+			return use(tx)
+		})
+		c.Event.Change = change.ID
+		return err
+	})
+	return change, err
 }
 
 // Recover finishes what a killed process left undone. It returns at once if there is nothing to
@@ -96,11 +196,8 @@ func (g *Guard) Recover(ctx context.Context) error {
 	if !g.ports.Journal.Unfinished() {
 		return nil
 	}
-	unlock, err := g.ports.Journal.TryLock()
-	if unlock == nil {
+	return g.do(ctx, domain.FileDoor, "recover", func(c *call.Call) error {
+		_, err := g.store.IfFree(c, func() error { return g.runner.Tracker.Recover(c) })
 		return err
-	}
-	defer unlock()
-	c := g.begin(ctx, domain.FileDoor, "recover")
-	return c.end(c.finishOrphans())
+	})
 }

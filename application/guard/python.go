@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -34,7 +36,10 @@ type PythonSource struct {
 }
 
 // NewPython returns the door that runs code on runtime, under g's rate limit and audit log.
+// Timeouts that the rules leave at zero are those of g's limits.
 func NewPython(g *Guard, runtime port.Python, rules domain.PythonRules) *Python {
+	rules.MaxTimeout = cmp.Or(rules.MaxTimeout, max(rules.Timeout, g.limits.MaxTimeout), defaultMaxTimeout)
+	rules.Timeout = cmp.Or(rules.Timeout, g.limits.Timeout, defaultTimeout)
 	return &Python{guard: g, runtime: runtime, rules: rules}
 }
 
@@ -44,7 +49,7 @@ func (p *Python) Rules() domain.PythonRules { return p.rules }
 // Available fails with Forbidden or Unavailable if no code could run. It starts nothing.
 func (p *Python) Available() error {
 	if !p.guard.policy.Rules().AllowPython {
-		return domain.Forbidden.Errorf("Python is switched off; MCP_SANDBOX_ALLOW_PYTHON=true would allow it")
+		return p.guard.legacyError(domain.AllowPython.For(domain.Forbidden.Errorf("Python is switched off")))
 	}
 	if p.runtime == nil {
 		return domain.Unavailable.Errorf("this sandbox was assembled without Python")
@@ -54,23 +59,25 @@ func (p *Python) Available() error {
 
 // Run runs code in a fresh process, and then the function that fn names, if it is not nil.
 // A zero timeout is the default. The result's Stdout is valid even with an error.
-func (p *Python) Run(ctx context.Context, source PythonSource, fn *port.PythonCall, timeout time.Duration) (port.PythonResult, error) {
-	c := p.guard.begin(ctx, domain.PythonDoor, "run_python")
-	program, err := p.program(c, source)
-	if err != nil {
-		return port.PythonResult{}, c.end(err)
-	}
-	program.Main = fn == nil
-	process, err := p.start(c)
-	if err != nil {
-		return port.PythonResult{}, c.end(err)
-	}
-	defer process.Close()
-	result, err := p.ask(c, process, port.PythonRequest{Program: program, Call: fn}, timeout)
-	return result, c.end(err)
+func (p *Python) Run(ctx context.Context, source PythonSource, fn *port.PythonCall, timeout time.Duration) (result port.PythonResult, err error) {
+	err = p.guard.do(ctx, domain.PythonDoor, p.guard.operationOf(ctx, "Python.Run"), func(c *call.Call) error {
+		program, err := p.program(c, source)
+		if err != nil {
+			return err
+		}
+		program.Main = fn == nil
+		process, err := p.start(c)
+		if err != nil {
+			return err
+		}
+		defer process.Close()
+		result, err = p.ask(c, process, port.PythonRequest{Program: program, Call: fn}, timeout)
+		return err
+	})
+	return result, err
 }
 
-func (p *Python) program(c *call, source PythonSource) (*port.PythonProgram, error) {
+func (p *Python) program(c *call.Call, source PythonSource) (*port.PythonProgram, error) {
 	if err := p.Available(); err != nil {
 		return nil, err
 	}
@@ -91,46 +98,45 @@ func (p *Python) program(c *call, source PythonSource) (*port.PythonProgram, err
 	return program, nil
 }
 
-func (p *Python) readResolver(c *call, path domain.RelativePath) ([]byte, error) {
+func (p *Python) readResolver(c *call.Call, path domain.RelativePath) ([]byte, error) {
 	if !p.rules.Resolvers {
-		c.mention(path)
-		return nil, domain.Forbidden.Errorf("resolver files are switched off; pass the code itself, or set resolver.enabled")
+		c.Mention(path)
+		return nil, domain.AllowResolvers.For(domain.Forbidden.Errorf("resolver files are switched off"))
 	}
-	file, err := (&View{call: c}).Open(path)
+	file, err := p.guard.newView(c).Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(contentOf(file), maxSourceBytes+1))
+	return io.ReadAll(io.LimitReader(disk.Content(file), maxSourceBytes+1))
 }
 
-func (p *Python) start(c *call) (port.PythonProcess, error) {
-	if err := c.admit(); err != nil {
+func (p *Python) start(c *call.Call) (port.PythonProcess, error) {
+	if err := p.guard.admitRun(); err != nil {
 		return nil, err
 	}
-	return p.runtime.Start(c.ctx)
+	return p.runtime.Start(c.Ctx)
 }
 
 // ask carries out one request under the timeout.
-func (p *Python) ask(c *call, process port.PythonProcess, request port.PythonRequest, timeout time.Duration) (port.PythonResult, error) {
+func (p *Python) ask(c *call.Call, process port.PythonProcess, request port.PythonRequest, timeout time.Duration) (port.PythonResult, error) {
 	if timeout > p.rules.MaxTimeout {
-		c.warn("the timeout was lowered to %s, the most that the settings allow", p.rules.MaxTimeout)
+		c.Warnf("the timeout was lowered to %s, the most that the settings allow", p.rules.MaxTimeout)
 	}
 	timeout = min(cmp.Or(timeout, p.rules.Timeout), p.rules.MaxTimeout)
-	ctx, cancel := context.WithTimeout(c.ctx, timeout)
+	ctx, cancel := context.WithTimeout(c.Ctx, timeout)
 	defer cancel()
 
-	request.MaxStdout = c.limits.MaxOutput / 2
+	request.MaxStdout = p.guard.limits.MaxOutput / 2
 	result, err := process.Run(ctx, request)
-	if errors.Is(err, context.DeadlineExceeded) && c.ctx.Err() == nil {
-		err = domain.Timeout.Wrapf(err, "Python was stopped after %s; a run may be given up to %s "+
-			"(code_execution.max_execution_time_sec, or else MCP_SANDBOX_MAX_TIMEOUT)", timeout, p.rules.MaxTimeout)
+	if errors.Is(err, context.DeadlineExceeded) && c.Ctx.Err() == nil {
+		err = domain.RaisePythonTimeout.For(domain.Timeout.Wrapf(err, "Python was stopped after %s; a run may be given up to %s", timeout, p.rules.MaxTimeout))
 	}
 	for _, warning := range result.Warnings {
-		c.warn("%s", warning)
+		c.Warnf("%s", warning)
 	}
 	if p.rules.LogExecutions {
-		logExecution(&c.event, request, result, err)
+		logExecution(&c.Event, request, result, err)
 	}
 	return result, err
 }

@@ -4,14 +4,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
-
-// target is a path as a caller gave it, and the entry that it names on disk. Rules bind both.
-type target struct {
-	given domain.RelativePath
-	domain.Entry
-}
 
 // linkMode says what a path that ends in a link names.
 type linkMode bool
@@ -22,21 +17,24 @@ const (
 )
 
 // find resolves a caller's path, accepting a Unicode-equivalent spelling. It checks no rule.
-func (c *call) find(path domain.RelativePath, mode linkMode) (target, error) {
-	c.mention(path)
-	entry, err := c.lookup(path, mode)
+func (v *View) find(path domain.RelativePath, mode linkMode) (judge.Target, error) {
+	if err := v.checkOpen(); err != nil {
+		return judge.Target{}, err
+	}
+	v.call.Mention(path)
+	entry, err := v.lookup(path, mode)
 	if err != nil || entry.Kind != domain.Missing || !domain.HasLookAlikes(path.String()) {
-		return target{path, entry}, err
+		return judge.Target{Given: path, Entry: entry}, err
 	}
-	if respelled := c.respell(path); respelled != path {
-		entry, err = c.lookup(respelled, mode)
-		return target{respelled, entry}, err
+	if respelled := v.respell(path); respelled != path {
+		entry, err = v.lookup(respelled, mode)
+		return judge.Target{Given: respelled, Entry: entry}, err
 	}
-	return target{path, entry}, nil
+	return judge.Target{Given: path, Entry: entry}, nil
 }
 
-func (c *call) lookup(path domain.RelativePath, mode linkMode) (domain.Entry, error) {
-	files := c.ports.Files
+func (v *View) lookup(path domain.RelativePath, mode linkMode) (domain.Entry, error) {
+	files := v.guard.ports.Files
 	if mode == followLink || path.IsRoot() {
 		return files.Resolve(path)
 	}
@@ -53,25 +51,25 @@ func (c *call) lookup(path domain.RelativePath, mode linkMode) (domain.Entry, er
 }
 
 // respell replaces each component that does not exist by its one look-alike sibling, if it has one.
-func (c *call) respell(path domain.RelativePath) domain.RelativePath {
+func (v *View) respell(path domain.RelativePath) domain.RelativePath {
 	var spelled domain.RelativePath
 	for step := range path.Descent() {
 		name := step.Name()
 		if domain.HasLookAlikes(name) {
-			name = c.lookAlike(spelled, name)
+			name = v.lookAlike(spelled, name)
 		}
 		spelled = spelled.Child(name)
 	}
 	return spelled
 }
 
-func (c *call) lookAlike(dir domain.RelativePath, name string) string {
-	if exact, err := c.lookup(dir.Child(name), linkItself); err != nil || exact.Kind != domain.Missing {
+func (v *View) lookAlike(dir domain.RelativePath, name string) string {
+	if exact, err := v.lookup(dir.Child(name), linkItself); err != nil || exact.Kind != domain.Missing {
 		return name
 	}
 	key := domain.LookAlikeKey(name)
 	var alike []string
-	for _, sibling := range c.siblings(dir) {
+	for _, sibling := range v.siblings(dir) {
 		if domain.LookAlikeKey(sibling.Path.Name()) == key {
 			alike = append(alike, sibling.Path.Name())
 		}
@@ -83,27 +81,27 @@ func (c *call) lookAlike(dir domain.RelativePath, name string) string {
 }
 
 // siblings lists a directory for hints, so a failure only means that there are none.
-func (c *call) siblings(dir domain.RelativePath) []domain.Entry {
-	resolved, err := c.ports.Files.Resolve(dir)
+func (v *View) siblings(dir domain.RelativePath) []domain.Entry {
+	resolved, err := v.guard.ports.Files.Resolve(dir)
 	if err != nil || resolved.Kind != domain.Directory {
 		return nil
 	}
-	entries, _ := c.ports.Files.Names(resolved.Path)
+	entries, _ := v.guard.ports.Files.Names(resolved.Path)
 	return entries
 }
 
 // notFound names the readable paths that differ from a missing one in its first missing component.
-func (c *call) notFound(path domain.RelativePath) error {
+func (v *View) notFound(path domain.RelativePath) error {
 	for step := range path.Descent() {
-		if entry, err := c.ports.Files.Resolve(step); err == nil && entry.Kind != domain.Missing {
+		if entry, err := v.guard.ports.Files.Resolve(step); err == nil && entry.Kind != domain.Missing {
 			continue
 		}
 		var names []string
-		for _, sibling := range c.siblings(step.Parent()) {
+		for _, sibling := range v.siblings(step.Parent()) {
 			if sibling.Path.Name() == step.Name() && sibling.Kind == domain.Link {
 				return domain.FileNotFound.Errorf("%q is a link to something that does not exist", step)
 			}
-			if c.listable(sibling) {
+			if v.listable(sibling) {
 				names = append(names, sibling.Path.Name())
 			}
 		}
@@ -117,4 +115,21 @@ func (c *call) notFound(path domain.RelativePath) error {
 		break
 	}
 	return domain.FileNotFound.Errorf("%q does not exist; list its directory to see what does", path)
+}
+
+// findExisting resolves a path that must be open to the verb, exist, and be no special file.
+func (v *View) findExisting(path domain.RelativePath, mode linkMode, verb domain.Verb) (judge.Target, error) {
+	t, err := v.find(path, mode)
+	if err == nil {
+		err = v.check(verb, t)
+	}
+	switch {
+	case err != nil:
+		return t, err
+	case t.Kind == domain.Missing:
+		return t, v.notFound(path)
+	case t.Kind == domain.Special:
+		return t, judge.RefuseSpecial(path)
+	}
+	return t, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -22,19 +23,20 @@ type Resolver struct {
 
 // Load runs code for its functions. The source is read once.
 func (p *Python) Load(ctx context.Context, source PythonSource) (*Resolver, error) {
-	c := p.guard.begin(ctx, domain.PythonDoor, "load_resolver")
-	program, err := p.program(c, source)
+	r := &Resolver{python: p, path: source.Path, turn: make(chan struct{}, 1)}
+	err := p.guard.do(ctx, domain.PythonDoor, "load_resolver", func(c *call.Call) (err error) {
+		if r.program, err = p.program(c, source); err != nil {
+			return err
+		}
+		return r.load(c)
+	})
 	if err != nil {
-		return nil, c.end(err)
-	}
-	r := &Resolver{python: p, program: program, path: source.Path, turn: make(chan struct{}, 1)}
-	if err := c.end(r.load(c)); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Resolver) load(c *call) error {
+func (r *Resolver) load(c *call.Call) error {
 	process, err := r.python.start(c)
 	if err != nil {
 		return err
@@ -48,22 +50,24 @@ func (r *Resolver) load(c *call) error {
 }
 
 // Call calls a function under the default timeout. If the last call ended the process, it loads the code afresh.
-func (r *Resolver) Call(ctx context.Context, fn port.PythonCall) (port.PythonResult, error) {
-	c := r.python.guard.begin(ctx, domain.PythonDoor, "call_resolver")
-	if r.path != nil {
-		c.mention(*r.path)
-	}
-	result, err := r.call(c, fn)
-	return result, c.end(err)
+func (r *Resolver) Call(ctx context.Context, fn port.PythonCall) (result port.PythonResult, err error) {
+	err = r.python.guard.do(ctx, domain.PythonDoor, "call_resolver", func(c *call.Call) error {
+		if r.path != nil {
+			c.Mention(*r.path)
+		}
+		result, err = r.callInTurn(c, fn)
+		return err
+	})
+	return result, err
 }
 
-func (r *Resolver) call(c *call, fn port.PythonCall) (port.PythonResult, error) {
+func (r *Resolver) callInTurn(c *call.Call, fn port.PythonCall) (port.PythonResult, error) {
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
-	case <-c.ctx.Done():
+	case <-c.Ctx.Done():
 	}
-	if err := c.ctx.Err(); err != nil {
+	if err := c.Ctx.Err(); err != nil {
 		return port.PythonResult{}, err
 	}
 	if r.closed {

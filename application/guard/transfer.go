@@ -1,146 +1,144 @@
 package guard
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
 // transfer is a move or copy whose two ends, and all beneath them, have passed the rules.
 type transfer struct {
-	from, to target
+	from, to judge.Target
 	beneath  []domain.Entry // of from, parents first
 }
 
 // Move renames a file, a directory or a link itself, making the destination's missing parents.
 // It replaces only if overwrite is set, and then a directory only by a directory.
 func (tx *Tx) Move(from, to domain.RelativePath, overwrite bool) error {
-	t, err := tx.planTransfer(from, to, linkItself, tx.policy.Write, overwrite)
+	t, err := tx.view().planTransfer(from, to, domain.Moving, overwrite)
 	if err != nil {
 		return err
 	}
 	if t.to.Kind != domain.Missing {
-		err = tx.removeTree(t.to)
+		err = tx.remove(t.to)
 	} else {
-		err = tx.makeParents(t.to)
+		t.to.Path, err = tx.makeParents(t.to)
 	}
 	if err != nil {
 		return err
 	}
-	return tx.move(t.from.Entry, t.to.Path)
+	return tx.View.txn.Move(t.from.Entry, t.to.Path)
 }
 
 // Copy duplicates the file or directory that from leads to, making the destination's missing parents.
 // Links beneath a directory are copied as links. It replaces as Move does.
 func (tx *Tx) Copy(from, to domain.RelativePath, overwrite bool) error {
-	t, err := tx.planTransfer(from, to, followLink, tx.policy.Read, overwrite)
+	t, err := tx.view().planTransfer(from, to, domain.Creating, overwrite)
 	if err != nil {
 		return err
 	}
 	all := append([]domain.Entry{t.from.Entry}, t.beneath...)
-	for _, entry := range all {
-		if err := tx.policy.CheckSize(entry.Path.Rebase(t.from.Path, to), entry.Size); err != nil {
-			return err
-		}
-	}
 	switch t.to.Kind {
 	case domain.Directory:
-		err = tx.removeTree(t.to)
+		err = tx.remove(t.to)
 		t.to.Entry = domain.Entry{Path: t.to.Path}
 	case domain.File:
-		err = tx.ports.Files.CheckWritable(t.to.Path)
+		err = tx.View.guard.ports.Files.CheckWritable(t.to.Path)
 	default:
 	}
 	if err != nil {
 		return err
 	}
-	if err := tx.checkQuota(totalSize(all) - t.to.Size); err != nil {
+	if err := tx.checkQuota(disk.TotalSize(all) - t.to.Size); err != nil {
 		return err
 	}
-	if err := tx.makeParents(t.to); err != nil {
+	if t.to.Path, err = tx.makeParents(t.to); err != nil {
 		return err
 	}
 	return tx.copyAll(all, t.to.Entry)
 }
 
-func (tx *Tx) planTransfer(from, to domain.RelativePath, mode linkMode, source judge, overwrite bool) (t transfer, err error) {
-	if t.from, err = tx.findExisting(from, mode, source); err != nil {
+// planTransfer takes the verb of the destination: Moving for a move, and Creating for a copy.
+func (v *View) planTransfer(from, to domain.RelativePath, arriving domain.Verb, overwrite bool) (t transfer, err error) {
+	mode, leaving := linkItself, domain.Moving
+	if arriving == domain.Creating {
+		mode, leaving = followLink, domain.Reading
+	}
+	if t.from, err = v.findExisting(from, mode, leaving); err != nil {
 		return t, err
 	}
-	if t.to, err = tx.find(to, mode); err != nil {
+	if t.to, err = v.find(to, mode); err != nil {
 		return t, err
 	}
 	if mode == linkItself && t.to.Path == t.from.Path && !to.IsRoot() && to.Name() != t.from.Path.Name() {
 		// Only the spelling changes: its case, or its Unicode form.
-		t.to = target{to, domain.Entry{Path: t.from.Path.Parent().Child(to.Name())}}
+		t.to = judge.Target{Given: to, Entry: domain.Entry{Path: t.from.Path.Parent().Child(to.Name())}}
 	}
-	if err := tx.checkDestination(t, overwrite); err != nil {
+	j := v.guard.judge
+	if err := cmp.Or(v.check(leaving, t.from, j.OnDisk(t.from.Entry)), j.CheckAt(v.call, arriving, t.from.Entry, t.to.Given, t.to.Path)); err != nil {
 		return t, err
 	}
-	if t.beneath, err = tx.beneath(t.from.Entry); err != nil {
+	if err := v.checkDestination(t, overwrite); err != nil {
 		return t, err
 	}
-	if err := tx.checkBeneath(source, t.from, t.from, t.beneath); err != nil {
+	if t.beneath, err = disk.Beneath(v.call.Ctx, j.Files, t.from.Entry); err != nil {
 		return t, err
 	}
-	return t, tx.checkBeneath(tx.policy.Write, t.from, t.to, t.beneath)
+	if err := j.CheckBeneath(v.call, leaving, t.from, t.from, t.beneath); err != nil {
+		return t, err
+	}
+	return t, j.CheckBeneath(v.call, arriving, t.from, t.to, t.beneath)
 }
 
-func (tx *Tx) checkDestination(t transfer, overwrite bool) error {
-	kind := tx.judgedKindAt(t.from.Entry, t.to.Path)
+func (v *View) checkDestination(t transfer, overwrite bool) error {
 	if t.from.Kind == domain.Link {
-		if end, err := tx.ports.Files.Resolve(t.from.Path); err == nil && end.Path == t.to.Path && end.Kind != domain.Missing {
-			return domain.InvalidArgument.Errorf("%q is a link to %q, which moving it there would destroy", t.from.given, t.to.given)
+		if end, err := v.guard.ports.Files.Resolve(t.from.Path); err == nil && end.Path == t.to.Path && end.Kind != domain.Missing {
+			return domain.InvalidArgument.Errorf("%q is a link to %q, which moving it there would destroy", t.from.Given, t.to.Given)
 		}
-	}
-	if err := tx.check(tx.policy.Write, t.to, kind); err != nil {
-		return err
 	}
 	isDir := t.from.Kind == domain.Directory
 	switch {
 	case t.from.Path == t.to.Path:
-		return domain.InvalidArgument.Errorf("%q and %q are the same %s", t.from.given, t.to.given, t.from.Kind)
+		return domain.InvalidArgument.Errorf("%q and %q are the same %s", t.from.Given, t.to.Given, t.from.Kind)
 	case t.to.Path.Within(t.from.Path):
-		return domain.InvalidArgument.Errorf("%q cannot be put inside itself", t.from.given)
+		return domain.InvalidArgument.Errorf("%q cannot be put inside itself", t.from.Given)
 	case t.to.Kind == domain.Special:
-		return refuseSpecial(t.to.given)
+		return judge.RefuseSpecial(t.to.Given)
 	case t.to.Kind != domain.Missing && isDir != (t.to.Kind == domain.Directory):
-		return domain.AlreadyExists.Errorf("%q exists and is a %s; the destination is the whole new path, with its name", t.to.given, t.to.Kind)
+		return domain.AlreadyExists.Errorf("%q exists and is a %s; the destination is the whole new path, with its name", t.to.Given, t.to.Kind)
 	case t.to.Kind != domain.Missing && !overwrite:
-		return domain.AlreadyExists.Errorf("%q exists; pass overwrite to replace it", t.to.given)
+		return domain.AlreadyExists.Errorf("%q exists; pass overwrite to replace it", t.to.Given)
 	case t.from.Path.Within(t.to.Path):
-		return domain.InvalidArgument.Errorf("%q cannot replace a directory that holds it", t.from.given)
-	case isDir:
-		return tx.checkDirectoryOps(t.from.given)
+		return domain.InvalidArgument.Errorf("%q cannot replace a directory that holds it", t.from.Given)
+	case t.to.Kind == domain.File:
+		return v.check(domain.Changing, t.to, v.guard.judge.OnDisk(t.to.Entry))
 	}
-	for _, name := range []domain.RelativePath{t.from.Path, t.to.Path} {
-		if err := tx.checkTextOnDisk(t.from.Entry, name); err != nil {
-			return err
-		}
-	}
-	return tx.checkTextOnDisk(t.to.Entry, t.to.Path)
+	return nil
 }
 
 // copyAll copies entries, given parents first, so that the first of them lands on top.
 func (tx *Tx) copyAll(entries []domain.Entry, top domain.Entry) error {
 	destination := func(entry domain.Entry) domain.RelativePath { return entry.Path.Rebase(entries[0].Path, top.Path) }
 	for i, entry := range entries {
-		if err := tx.proceed("copied", i, len(entries)); err != nil {
-			return tx.acted(err)
+		if err := tx.View.call.Proceed("copied", i, len(entries)); err != nil {
+			return tx.View.txn.Fail(err)
 		}
 		current := domain.Entry{Path: destination(entry)}
 		if i == 0 {
 			current = top
 		}
 		if err := tx.copyEntry(entry, current); err != nil {
-			return tx.acted(err)
+			return tx.View.txn.Fail(err)
 		}
 	}
 	for _, entry := range slices.Backward(entries) {
-		if entry.Kind == domain.Directory && entry.Mode&ownerAccess != ownerAccess {
-			if err := tx.chmod(destination(entry), entry.Mode); err != nil {
+		if entry.Kind == domain.Directory && entry.Mode&disk.OwnerAccess != disk.OwnerAccess {
+			if err := tx.View.txn.Chmod(destination(entry), entry.Mode); err != nil {
 				return err
 			}
 		}
@@ -151,23 +149,23 @@ func (tx *Tx) copyAll(entries []domain.Entry, top domain.Entry) error {
 func (tx *Tx) copyEntry(source, current domain.Entry) error {
 	switch source.Kind {
 	case domain.Directory:
-		if err := tx.mkdir(current.Path); err != nil {
+		if err := tx.View.txn.Mkdir(current.Path); err != nil {
 			return err
 		}
-		return tx.chmod(current.Path, source.Mode|ownerAccess)
+		return tx.View.txn.Chmod(current.Path, source.Mode|disk.OwnerAccess)
 	case domain.Link:
-		target, err := tx.ports.Files.ReadLink(source.Path)
+		target, err := tx.View.guard.ports.Files.ReadLink(source.Path)
 		if err != nil {
 			return err
 		}
-		return tx.putLink(current, target)
+		return tx.View.txn.PutLink(current, target)
 	default:
 		return tx.copyFile(source, current)
 	}
 }
 
 func (tx *Tx) copyFile(source, current domain.Entry) error {
-	file, err := tx.ports.Files.Open(source.Path)
+	file, err := tx.View.guard.ports.Files.Open(source.Path)
 	if err != nil {
 		return err
 	}
@@ -179,5 +177,5 @@ func (tx *Tx) copyFile(source, current domain.Entry) error {
 	if current.Kind == domain.File {
 		attributes = WriteOptions{}.attributes(current)
 	}
-	return tx.putFile(current, contentOf(file), attributes)
+	return tx.View.txn.PutFile(current, disk.Content(file), attributes)
 }

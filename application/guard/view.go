@@ -7,8 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/txn"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
 const (
@@ -16,12 +22,42 @@ const (
 	usagePatience = 5 * time.Second
 )
 
-// View is the root as the policy lets it be read, for the length of one call. Its methods fail with
-// Forbidden on what the policy hides, and the entries that they return bear resolved paths.
+// View is the root as the policy lets it be read. Its methods fail with Forbidden on what the policy hides,
+// and with Unavailable once its call has returned. The entries that they return bear resolved paths.
 // The View of a Read is safe for concurrent use.
 type View struct {
-	*call
-	seen map[domain.RelativePath]domain.Entry // in a Tx: files as they were when it read them
+	// Deprecated: Keep the Guard that gave the View.
+	Guard *Guard
+
+	guard *Guard
+	call  *call.Call
+	txn   *txn.Txn // if this is the View of a Tx
+}
+
+func (g *Guard) newView(c *call.Call) *View { return &View{Guard: g, guard: g, call: c} }
+
+func (v *View) checkOpen() error {
+	if v.call == nil || v.call.HasEnded() {
+		return domain.Unavailable.Errorf("a View or a Tx works only until the Read or Update that gave it returns")
+	}
+	return nil
+}
+
+// check asks the policy about doing something to a target.
+func (v *View) check(verb domain.Verb, t judge.Target, contents ...judge.Content) error {
+	return v.guard.judge.Check(v.call, v.guard.judge.Act(verb, t), contents...)
+}
+
+// checkListed is check for reading a resolved path that this View returned. It warns of nothing, since a walk would of everything.
+func (v *View) checkListed(path domain.RelativePath, kind domain.Kind) error {
+	if err := v.checkOpen(); err != nil {
+		return err
+	}
+	return v.guard.judge.Verdict(domain.Reading, path, kind).Err()
+}
+
+func (v *View) listable(entry domain.Entry) bool {
+	return !domain.IsBookkeeping(entry.Path) && v.guard.judge.Readable(entry.Path, entry.Kind)
 }
 
 // Listing is the readable part of a directory, sorted by name.
@@ -52,7 +88,7 @@ func (v *View) Stat(path domain.RelativePath) (domain.Entry, error) {
 func (v *View) describe(path domain.RelativePath, mode linkMode) (domain.Entry, error) {
 	t, err := v.find(path, mode)
 	if err == nil {
-		err = v.check(v.policy.Read, t, v.judgedKind(t.Path, t.Kind))
+		err = v.check(domain.Reading, t)
 	}
 	if err != nil {
 		return domain.Entry{}, err
@@ -70,32 +106,33 @@ func (v *View) Open(path domain.RelativePath) (port.File, error) {
 	case entry.Kind == domain.Directory:
 		return nil, domain.InvalidArgument.Errorf("%q is a directory, not a file; list it instead", path)
 	case entry.Kind == domain.Special:
-		return nil, refuseSpecial(path)
+		return nil, judge.RefuseSpecial(path)
 	}
 	return v.open(entry.Path)
 }
 
 // OpenListed is a quicker Open for an entry that this View returned. It is not audited by path.
 func (v *View) OpenListed(entry domain.Entry) (port.File, error) {
-	if rule := v.policy.Read(entry.Path, domain.File); v.policy.Enforces(rule) {
-		return nil, rule.Refuse(entry.Path)
+	if err := v.checkListed(entry.Path, domain.File); err != nil {
+		return nil, err
 	}
 	return v.open(entry.Path)
 }
 
 func (v *View) open(resolved domain.RelativePath) (port.File, error) {
-	file, err := v.ports.Files.Open(resolved)
+	file, err := v.guard.ports.Files.Open(resolved)
 	if err != nil {
 		return nil, err
 	}
-	if !v.policy.Rules().AllowBinary {
-		if err := v.checkTextOf(resolved, contentOf(file)); err != nil {
+	if !v.guard.policy.Rules().AllowBinary {
+		head := func() ([]byte, error) { return io.ReadAll(io.LimitReader(disk.Content(file), text.SniffLength)) }
+		if err := v.guard.judge.Check(v.call, domain.Act{Verb: domain.Reading, Path: resolved, Kind: domain.File}, head); err != nil {
 			_ = file.Close()
 			return nil, err
 		}
 	}
-	if v.seen != nil {
-		v.seen[resolved] = file.Entry()
+	if v.txn != nil {
+		v.txn.Saw(file.Entry())
 	}
 	return file, nil
 }
@@ -110,16 +147,16 @@ func (v *View) List(path domain.RelativePath) (Listing, error) {
 	if dir.Kind != domain.Directory {
 		return Listing{}, domain.InvalidArgument.Errorf("%q is not a directory", path)
 	}
-	return v.filter(v.ports.Files.List(dir.Path))
+	return v.filter(v.guard.ports.Files.List(dir.Path))
 }
 
 // Names is a quicker List, for walking down from an entry that this View returned. It gives only
 // each entry's Path and Kind, and is not audited by path.
 func (v *View) Names(dir domain.Entry) (Listing, error) {
-	if rule := v.policy.Read(dir.Path, domain.Directory); v.policy.Enforces(rule) {
-		return Listing{}, rule.Refuse(dir.Path)
+	if err := v.checkListed(dir.Path, domain.Directory); err != nil {
+		return Listing{}, err
 	}
-	return v.filter(v.ports.Files.Names(dir.Path))
+	return v.filter(v.guard.ports.Files.Names(dir.Path))
 }
 
 func (v *View) filter(entries []domain.Entry, err error) (Listing, error) {
@@ -140,56 +177,59 @@ func (v *View) filter(entries []domain.Entry, err error) (Listing, error) {
 // dot files are hidden. Like git, it takes one that is a link or cannot be read to be empty.
 // The content must not reach the caller of a use case.
 func (v *View) IgnoreFile(dir domain.RelativePath) []byte {
-	return v.patternsIn(dir, dir.Child(".gitignore"))
+	return v.patternsIn(dir, gitrules.IgnoreFile(dir))
 }
 
 // ExcludeFile is IgnoreFile for the .git/info/exclude of a repository at dir.
 func (v *View) ExcludeFile(dir domain.RelativePath) []byte {
-	return v.patternsIn(dir, dir.Child(".git").Child("info").Child("exclude"))
+	return v.patternsIn(dir, gitrules.ExcludeFile(dir))
 }
 
 func (v *View) patternsIn(dir, path domain.RelativePath) []byte {
-	if !v.readable(dir, domain.Directory) {
+	if v.checkListed(dir, domain.Directory) != nil {
 		return nil
 	}
-	file, err := v.ports.Files.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(contentOf(file), maxIgnoreFile))
+	content, _ := disk.Head(v.guard.ports.Files, path, maxIgnoreFile)
 	return content
 }
 
 // CheckBase64 fails with Forbidden if raw bytes may not be sent to or from path.
 func (v *View) CheckBase64(path domain.RelativePath) error {
-	if !v.policy.Rules().AllowBinary {
-		return domain.BinaryRule.Refuse(path)
+	if err := v.checkOpen(); err != nil {
+		return err
 	}
-	return nil
+	verdict := v.guard.policy.Judge(domain.Act{Verb: domain.Reading, Binary: true}) // the path is judged when it is used
+	verdict.Path = path
+	return verdict.Err()
 }
 
 // Progress tells the caller how long work is going.
 func (v *View) Progress(message string) {
-	if v.caller.Progress != nil {
-		v.caller.Progress(message)
+	if v.checkOpen() == nil {
+		v.call.Progress(message)
 	}
 }
 
 // Usage adds up the whole root, and returns its largest readable files, largest first.
+// In a Tx, the files that it has replaced or removed still count.
 func (v *View) Usage(largest int) (domain.Usage, []domain.Entry, error) {
-	// A transaction that is half done would be counted with its temporary files. A command holds the
-	// lock for longer and has none, so the wait is bounded.
-	patience, cancel := context.WithTimeout(v.ctx, usagePatience)
-	defer cancel()
-	if unlock, err := v.ports.Journal.Lock(patience); err == nil {
-		defer unlock()
+	if err := v.checkOpen(); err != nil {
+		return domain.Usage{}, nil, err
 	}
-	if err := v.ports.Index.Refresh(v.ctx); err != nil {
+	if v.txn == nil {
+		// A transaction that is half done would be counted with its temporary files. A command holds the
+		// lock for longer and has none, so the wait is bounded.
+		patience, cancel := context.WithTimeout(v.call.Ctx, usagePatience)
+		defer cancel()
+		if unlock, err := v.guard.ports.Journal.Lock(patience); err == nil {
+			defer unlock()
+		}
+	}
+	if err := v.guard.ports.Index.Refresh(v.call.Ctx); err != nil {
 		return domain.Usage{}, nil, err
 	}
 	var top []domain.Entry
-	v.ports.Index.Walk(domain.RelativePath{}, func(entry domain.Entry) bool {
+	v.guard.ports.Index.Walk(domain.RelativePath{}, func(entry domain.Entry) bool {
 		if entry.Kind != domain.File || len(top) == largest && (largest == 0 || entry.Size < top[largest-1].Size) || !v.listable(entry) {
 			return true
 		}
@@ -198,7 +238,7 @@ func (v *View) Usage(largest int) (domain.Usage, []domain.Entry, error) {
 		top = top[:min(len(top), largest)]
 		return true
 	})
-	return v.ports.Index.Usage(), top, nil
+	return v.guard.ports.Index.Usage(), top, nil
 }
 
 func largerFirst(a, b domain.Entry) int {

@@ -2,12 +2,61 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"io/fs"
+	"slices"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/txn"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
+
+// Tx changes the root, and reads it through its View, which sees those changes. Each method checks the
+// policy and the quota before it acts; if the use case returns an error, all that it did is taken back.
+// Its methods fail with Unavailable once its call has returned. It is not safe for concurrent use.
+type Tx struct {
+	View View
+	// Deprecated: Keep the Guard that gave the Tx.
+	Guard *Guard
+
+	used int64 // bytes in the root at the start
+}
+
+func (g *Guard) newTx(c *call.Call, t *txn.Txn) (tx *Tx, err error) {
+	tx = &Tx{View: *g.newView(c), Guard: g}
+	tx.View.txn = t
+	tx.used, err = tx.View.quotaUsed()
+	return tx, err
+}
+
+// view returns a View that refuses everything unless the Tx came from an Update.
+func (tx *Tx) view() *View {
+	if tx.View.txn == nil {
+		return &View{}
+	}
+	return &tx.View
+}
+
+// quotaUsed measures the root only if it has a quota.
+func (v *View) quotaUsed() (int64, error) {
+	if v.guard.policy.Rules().Quota.IsOff() {
+		return 0, nil
+	}
+	err := v.guard.ports.Index.Refresh(v.call.Ctx)
+	return v.guard.ports.Index.Usage().Bytes, err
+}
+
+// checkQuota fails with QuotaExceeded unless the root may grow by this much more.
+func (tx *Tx) checkQuota(growth int64) error {
+	if growth <= 0 {
+		return nil
+	}
+	return tx.View.guard.policy.Rules().Quota.Check(tx.used, tx.View.txn.Growth()+growth)
+}
 
 // WriteOptions adjusts a Write.
 type WriteOptions struct {
@@ -15,189 +64,11 @@ type WriteOptions struct {
 	Executable *bool
 }
 
-// CheckWrite fails as Write would for size bytes at path, without writing. It knows no content,
-// and counts the quota as it stands.
-func (v *View) CheckWrite(path domain.RelativePath, size int64) error {
-	t, err := v.findWritable(path)
-	if err != nil {
-		return err
-	}
-	if err := v.policy.CheckSize(path, size); err != nil {
-		return err
-	}
-	if _, err := v.missingParents(t); err != nil {
-		return err
-	}
-	quota := v.policy.Rules().Quota
-	if quota.IsOff() {
-		return nil
-	}
-	if err := v.ports.Index.Refresh(v.ctx); err != nil {
-		return err
-	}
-	return quota.Check(v.ports.Index.Usage().Bytes, size-t.Size)
-}
-
-// Write atomically replaces or creates the file that path leads to, and its missing parents.
-// A replaced file keeps its mode and, where permitted, its owner and extended attributes.
-func (tx *Tx) Write(path domain.RelativePath, content []byte, options WriteOptions) error {
-	t, err := tx.findWritable(path)
-	if err != nil {
-		return err
-	}
-	if err := tx.checkContent(t, content, int64(len(content))); err != nil {
-		return err
-	}
-	if err := tx.makeParents(t); err != nil {
-		return err
-	}
-	return tx.putBytes(t.Entry, content, options.attributes(t.Entry))
-}
-
-// Append adds to the end of the file that path leads to, creating it if it is missing.
-func (tx *Tx) Append(path domain.RelativePath, content []byte) error {
-	t, err := tx.findWritable(path)
-	switch {
-	case err != nil:
-		return err
-	case t.Kind == domain.Missing:
-		return tx.Write(path, content, WriteOptions{})
-	case len(content) == 0:
-		return nil
-	}
-	if err := tx.checkAppended(t, content); err != nil {
-		return err
-	}
-	if err := tx.append(t.Entry, bytes.NewReader(content), int64(len(content)), sha256.Sum256(content)); err != nil {
-		return err
-	}
-	return tx.keepForDiff(content)
-}
-
-// Mkdir makes a directory and its missing parents. One that exists is left as it is.
-func (tx *Tx) Mkdir(path domain.RelativePath) error {
-	t, err := tx.find(path, followLink)
-	if err != nil {
-		return err
-	}
-	if t.Kind == domain.Directory {
-		return tx.check(tx.policy.Read, t, domain.Directory)
-	}
-	if err := tx.check(tx.policy.Write, t, domain.Directory); err != nil {
-		return err
-	}
-	if err := tx.checkDirectoryOps(path); err != nil {
-		return err
-	}
-	if t.Kind != domain.Missing {
-		return domain.AlreadyExists.Errorf("%q exists and is not a directory", path)
-	}
-	if err := tx.makeParents(t); err != nil {
-		return err
-	}
-	return tx.mkdir(t.Path)
-}
-
-// findWritable resolves a path to a file that may be written, or to the place for a new one.
-func (c *call) findWritable(path domain.RelativePath) (target, error) {
-	t, err := c.find(path, followLink)
-	if err != nil {
-		return t, err
-	}
-	kind := domain.File
-	if t.Kind == domain.Directory {
-		kind = domain.Directory
-	}
-	if err := c.check(c.policy.Write, t, kind); err != nil {
-		return t, err
-	}
-	switch t.Kind {
-	case domain.Missing:
-		return t, nil
-	case domain.Directory:
-		return t, domain.InvalidArgument.Errorf("%q is a directory; name a file", path)
-	case domain.File:
-		if err := c.checkTextOnDisk(t.Entry, t.Path); err != nil {
-			return t, err
-		}
-		return t, c.ports.Files.CheckWritable(t.Path)
-	default:
-		return t, refuseSpecial(path)
-	}
-}
-
-// checkContent applies the size, binary and quota rules to a file that will begin with head and have size bytes.
-func (tx *Tx) checkContent(t target, head []byte, size int64) error {
-	if err := tx.policy.CheckSize(t.given, size); err != nil {
-		return err
-	}
-	if err := tx.checkText(t.Path, head); err != nil {
-		return err
-	}
-	return tx.checkQuota(size - t.Size)
-}
-
-// checkAppended is checkContent for an append, whose bytes mean nothing without the file's start: UTF-16 has its mark there.
-func (tx *Tx) checkAppended(t target, content []byte) error {
-	var head []byte
-	if !tx.policy.Rules().AllowBinary {
-		file, err := tx.ports.Files.Open(t.Path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		head = make([]byte, min(t.Size, 64))
-		if _, err := contentOf(file).Read(head); err != nil && len(head) > 0 {
-			return err
-		}
-		head = append(head, content...)
-	}
-	return tx.checkContent(t, head, t.Size+int64(len(content)))
-}
-
-// missingParents checks that a target could be created, and returns the directories that it lacks, top first.
-func (c *call) missingParents(t target) ([]domain.RelativePath, error) {
-	if t.Kind != domain.Missing {
-		return nil, nil
-	}
-	var missing []domain.RelativePath
-	for path := t.Path; ; path = path.Parent() {
-		if _, err := domain.NewFileName(path.Name()); err != nil {
-			return nil, err
-		}
-		parent, err := c.ports.Files.Stat(path.Parent())
-		switch {
-		case err != nil:
-			return nil, err
-		case parent.Kind == domain.Directory && len(missing) > 0:
-			return missing, c.checkDirectoryOps(missing[0])
-		case parent.Kind == domain.Directory:
-			return nil, nil
-		case parent.Kind != domain.Missing:
-			return nil, domain.InvalidPath.Errorf("%q cannot be created, because a part of its path is not a directory", t.given)
-		}
-		missing = append([]domain.RelativePath{path.Parent()}, missing...)
-	}
-}
-
-func (tx *Tx) makeParents(t target) error {
-	missing, err := tx.missingParents(t)
-	if err != nil {
-		return err
-	}
-	for _, dir := range missing {
-		if err := tx.mkdir(dir); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (o WriteOptions) attributes(current domain.Entry) port.Attributes {
 	const execute, read fs.FileMode = 0o111, 0o444
 	attributes := port.Attributes{Mode: 0o666}
 	if current.Kind == domain.File {
-		attributes = attributesOf(current)
+		attributes = disk.AttributesOf(current)
 		// As with a write in place, new content does not inherit the right to run as its owner.
 		attributes.Mode &^= fs.ModeSetuid | fs.ModeSetgid
 	}
@@ -209,4 +80,146 @@ func (o WriteOptions) attributes(current domain.Entry) port.Attributes {
 		attributes.Mode &^= execute
 	}
 	return attributes
+}
+
+// CheckWrite fails as Write would for size bytes at path, without writing. It knows no content,
+// and counts the quota as it stands.
+func (v *View) CheckWrite(path domain.RelativePath, size int64) error {
+	t, err := v.findWritable(path)
+	if err != nil {
+		return err
+	}
+	if err := v.checkContent(t, size); err != nil {
+		return err
+	}
+	if _, _, err := v.namesToCreate(t); err != nil {
+		return err
+	}
+	used, err := v.quotaUsed()
+	if err != nil {
+		return err
+	}
+	return v.guard.policy.Rules().Quota.Check(used, size-t.Size)
+}
+
+// Write atomically replaces or creates the file that path leads to, and its missing parents.
+// A replaced file keeps its mode and, where permitted, its owner and extended attributes.
+func (tx *Tx) Write(path domain.RelativePath, content []byte, options WriteOptions) error {
+	v, size := tx.view(), int64(len(content))
+	t, err := v.findWritable(path)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(v.checkContent(t, size, judge.Bytes(content)), tx.checkQuota(size-t.Size)); err != nil {
+		return err
+	}
+	if t.Path, err = tx.makeParents(t); err != nil {
+		return err
+	}
+	return v.txn.PutBytes(t.Entry, content, options.attributes(t.Entry))
+}
+
+// Append adds to the end of the file that path leads to, creating it if it is missing.
+func (tx *Tx) Append(path domain.RelativePath, content []byte) error {
+	v, size := tx.view(), int64(len(content))
+	t, err := v.findWritable(path)
+	switch {
+	case err != nil:
+		return err
+	case t.Kind == domain.Missing:
+		return tx.Write(path, content, WriteOptions{})
+	case size == 0:
+		return nil
+	}
+	// The added bytes mean nothing without the file's start: UTF-16 has its mark there.
+	joined := func() ([]byte, error) {
+		head, err := disk.Head(v.guard.ports.Files, t.Path, 64)
+		return append(head, content...), err
+	}
+	if err := cmp.Or(v.checkContent(t, t.Size+size, joined), tx.checkQuota(size)); err != nil {
+		return err
+	}
+	if err := v.txn.Append(t.Entry, bytes.NewReader(content), size, sha256.Sum256(content)); err != nil {
+		return err
+	}
+	return v.txn.KeepForDiff(content)
+}
+
+// Mkdir makes a directory and its missing parents. One that exists is left as it is.
+func (tx *Tx) Mkdir(path domain.RelativePath) error {
+	v := tx.view()
+	t, err := v.find(path, followLink)
+	if err != nil {
+		return err
+	}
+	if t.Kind == domain.Directory {
+		return v.check(domain.Reading, t)
+	}
+	if err := v.guard.judge.Check(v.call, domain.Act{Verb: domain.Creating, Path: t.Path, Given: t.Given, Kind: domain.Directory}); err != nil {
+		return err
+	}
+	if t.Kind != domain.Missing {
+		return domain.AlreadyExists.Errorf("%q exists and is not a directory", path)
+	}
+	if t.Path, err = tx.makeParents(t); err != nil {
+		return err
+	}
+	return v.txn.Mkdir(t.Path)
+}
+
+// findWritable resolves a path to a file that may be written, or to the place for a new one.
+func (v *View) findWritable(path domain.RelativePath) (judge.Target, error) {
+	t, err := v.find(path, followLink)
+	if err != nil {
+		return t, err
+	}
+	if t.Kind == domain.Directory {
+		return t, cmp.Or(v.check(domain.Changing, t), domain.InvalidArgument.Errorf("%q is a directory; name a file", path))
+	}
+	if err := v.checkContent(t, 0, v.guard.judge.OnDisk(t.Entry)); err != nil || t.Kind == domain.Missing {
+		return t, err
+	}
+	if t.Kind != domain.File {
+		return t, judge.RefuseSpecial(path)
+	}
+	return t, v.guard.ports.Files.CheckWritable(t.Path)
+}
+
+// checkContent asks the policy about a file of this size and content at a target.
+func (v *View) checkContent(t judge.Target, size int64, contents ...judge.Content) error {
+	return v.guard.judge.Check(v.call, domain.Act{Verb: domain.Changing, Path: t.Path, Given: t.Given, Kind: domain.File, Size: size}, contents...)
+}
+
+// namesToCreate returns the deepest part of a target's path that exists, and the names that lead on from there.
+// It fails if the target could not be created.
+func (v *View) namesToCreate(t judge.Target) (existing domain.RelativePath, names []domain.FileName, err error) {
+	entry := t.Entry
+	for existing = t.Path; entry.Kind == domain.Missing; {
+		name, err := domain.NewFileName(existing.Name())
+		if err != nil {
+			return existing, nil, err
+		}
+		existing, names = existing.Parent(), slices.Insert(names, 0, name)
+		if entry, err = v.guard.ports.Files.Stat(existing); err != nil {
+			return existing, nil, err
+		}
+	}
+	if len(names) > 0 && entry.Kind != domain.Directory {
+		err = domain.InvalidPath.Errorf("%q cannot be created, because a part of its path is not a directory", t.Given)
+	} else if len(names) > 1 {
+		err = v.guard.judge.Check(v.call, domain.Act{Verb: domain.Creating, Path: existing.Join(names[0]), Kind: domain.Directory, Parent: true})
+	}
+	return existing, names, err
+}
+
+// makeParents makes the directories that a target lacks, and returns the path to put it at.
+// Every new part of that path is a FileName, so nothing is created that another system could not hold.
+func (tx *Tx) makeParents(t judge.Target) (domain.RelativePath, error) {
+	path, names, err := tx.View.namesToCreate(t)
+	for i := 0; i < len(names) && err == nil; i++ {
+		if path = path.Join(names[i]); i < len(names)-1 {
+			err = tx.View.txn.Mkdir(path)
+		}
+	}
+	return path, err
 }

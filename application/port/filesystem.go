@@ -18,6 +18,12 @@ import (
 // in after a check leads nowhere. Any method may fail with PermissionDenied, and one that writes
 // with Unavailable when the disk is full. It is safe for concurrent use.
 type FileSystem interface {
+	FileReader
+	FileWriter
+}
+
+// FileReader is the part of a FileSystem that changes nothing.
+type FileReader interface {
 	// Root returns the root's canonical host path.
 	Root() string
 
@@ -51,7 +57,10 @@ type FileSystem interface {
 	// CheckWritable fails with PermissionDenied if the file is marked read-only or this user may not
 	// write it. Replacing a file needs no such right, so the guard asks first.
 	CheckWritable(p domain.RelativePath) error
+}
 
+// FileWriter is the part of a FileSystem that changes the root.
+type FileWriter interface {
 	// Create writes a new file, syncs it and describes it. It fails with AlreadyExists, with
 	// FileNotFound if the parent is missing, or with content's own error. A failure may leave part of the file.
 	Create(p domain.RelativePath, content io.Reader, attributes Attributes) (domain.Entry, error)

@@ -12,17 +12,31 @@ import (
 // Discard; the other methods may run at any time. Any method fails with Unavailable if the disk is
 // full or the store was written by a newer version.
 type History interface {
+	ContentReader
+	HistoryWriter
+	ChangeReader
+	CheckpointReader
+
+	// Notices returns, once, what the user should be told: that a damaged store was set aside, say.
+	Notices() []string
+}
+
+// ContentReader is the part of a History that gives stored content back.
+type ContentReader interface {
 	// Capacity returns the bytes that changes may take up, and 0 if none are kept.
 	// The checkpoint's content is not counted; the guard holds it to the same figure.
 	Capacity() int64
 
-	// Put stores content, once however often it is put. size is a hint. The content can be opened at
-	// once, and is dropped by the next Commit or Abandon unless something then refers to it.
-	Put(content io.Reader, size int64) (domain.Digest, error)
-
 	// Open reads stored content. It fails with FileNotFound, and the last Read fails with
 	// Unavailable if the content does not match its digest.
 	Open(digest domain.Digest) (io.ReadCloser, error)
+}
+
+// HistoryWriter is the part of a History that stores things.
+type HistoryWriter interface {
+	// Put stores content, once however often it is put. size is a hint. The content can be opened at
+	// once, and is dropped by the next Commit or Abandon unless something then refers to it.
+	Put(content io.Reader, size int64) (domain.Digest, error)
 
 	// Commit saves the record atomically, then drops the oldest changes that exceed the capacity,
 	// but never the one just saved. A step may name content that was never put.
@@ -36,24 +50,27 @@ type History interface {
 	// Discard removes the newest change if it was committed with this token. Ids are never used twice.
 	Discard(token string) error
 
+	// SetAside keeps content too large for history as a plain file that is never pruned,
+	// and returns its name within the state directory.
+	SetAside(p domain.RelativePath, content io.Reader) (string, error)
+}
+
+// ChangeReader is the part of a History that lists changes.
+type ChangeReader interface {
 	// Change returns one change. It fails with FileNotFound.
 	Change(id domain.ChangeID) (domain.Change, error)
 
 	// Changes returns up to limit changes older than before, newest first. Zero starts at the newest.
 	Changes(before domain.ChangeID, limit int) ([]domain.Change, error)
+}
 
+// CheckpointReader is the part of a History that gives the checkpoint back.
+type CheckpointReader interface {
 	// CheckpointVersion returns a value that differs whenever the checkpoint does, even in a new store.
 	CheckpointVersion() (int64, error)
 
 	// Checkpoint returns every snapshot, in any order.
 	Checkpoint() ([]Snapshot, error)
-
-	// SetAside keeps content too large for history as a plain file that is never pruned,
-	// and returns its name within the state directory.
-	SetAside(p domain.RelativePath, content io.Reader) (string, error)
-
-	// Notices returns, once, what the user should be told: that a damaged store was set aside, say.
-	Notices() []string
 }
 
 // Record is what one Commit saves.

@@ -10,15 +10,25 @@ import (
 // holder finish after one that was killed. Notes survive the death of a process but, unless synced,
 // not of the machine. Every method but Lock, TryLock and Unfinished needs the lock.
 type Journal interface {
+	Locker
+	NoteLog
+	RunLog
+
+	// Unfinished reports, quickly and without creating anything, whether there may be notes or runs.
+	Unfinished() bool
+}
+
+// Locker is the write lock of a root.
+type Locker interface {
 	// Lock waits for the lock, first come first served within a process. It fails with ctx's error.
 	Lock(ctx context.Context) (unlock func(), err error)
 
 	// TryLock takes the lock only if it is free; otherwise unlock is nil.
 	TryLock() (unlock func(), err error)
+}
 
-	// Unfinished reports, quickly and without creating anything, whether there may be notes or runs.
-	Unfinished() bool
-
+// NoteLog is the part of a Journal that describes the transaction in progress.
+type NoteLog interface {
 	// Note adds to the notes of the transaction with this token, before the work that it describes.
 	// It fails with Unavailable when the disk is full.
 	Note(token string, intent Intent) error
@@ -35,7 +45,10 @@ type Journal interface {
 
 	// Pending returns the notes that were not cleared. A note that was cut short is left out.
 	Pending() (Pending, error)
+}
 
+// RunLog is the part of a Journal that lists the commands and jobs in progress.
+type RunLog interface {
 	// AddRun notes that a command or job of this process may be changing the root, and returns its ID.
 	AddRun(run Run) (id string, err error)
 

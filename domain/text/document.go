@@ -57,8 +57,8 @@ func (d *Document) Bytes() string { return d.encoding.Mark() + d.raw }
 // It fails with FileTooLarge rather than let the text grow past maxLength.
 func (d *Document) Apply(edit Edit, maxLength int) (Outcome, error) {
 	if edit.Old == "" {
-		return Outcome{}, domain.InvalidArgument.Errorf(
-			"oldText is empty; to insert, give a neighbouring line as oldText and repeat it in newText, or use append_file")
+		return Outcome{}, domain.AppendInstead.For(domain.InvalidArgument.Errorf(
+			"oldText is empty; to insert, give a neighbouring line as oldText and repeat it in newText"))
 	}
 	if !strings.Contains(d.text, "\n") && strings.Contains(d.text, "\r") && !strings.Contains(edit.Old, "\r") {
 		// The lines end in CR alone, as on old Macs.
@@ -70,9 +70,8 @@ func (d *Document) Apply(edit Edit, maxLength int) (Outcome, error) {
 	}
 	splices, fits := found.splices(max(0, maxLength-len(d.text)))
 	if !fits {
-		return Outcome{}, domain.FileTooLarge.Errorf(
-			"the edit would grow the file past %s; that limit comes from MCP_SANDBOX_MAX_FILE_SIZE, or from what can be edited in memory",
-			domain.FormatSize(int64(maxLength)))
+		return Outcome{}, &domain.Error{Code: domain.FileTooLarge, Rule: domain.SizeRule, Remedy: domain.ChangeRule,
+			Message: "the edit would grow the file past " + domain.FormatSize(int64(maxLength)) + ", which is more than a file may have or than can be edited in memory"}
 	}
 	outcome := Outcome{Replacements: len(splices), Line: 1 + strings.Count(d.text[:splices[0].start], "\n"), Tolerated: found.tolerated()}
 	text := applySplices(d.text, splices)

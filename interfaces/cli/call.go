@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver"
 )
 

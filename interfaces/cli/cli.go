@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 const programName = "mcp-sandbox"
@@ -119,7 +120,7 @@ func describe(err error) string {
 	case ok && known.Code == domain.Internal && known.Unwrap() != nil:
 		return fmt.Sprintf("%s: %v", known.Code, known.Unwrap())
 	}
-	return err.Error()
+	return wording.Error(err).Error()
 }
 
 func didYouMean(word string, candidates []string) string {

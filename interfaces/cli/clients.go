@@ -12,7 +12,6 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
 )
 
 const hookClient = "hook"
@@ -105,7 +104,7 @@ func printClientConfig(c client, serverName string, loaded *config.Loaded) error
 	}
 	// A hook with no root follows Claude Code from project to project.
 	if c.name != hookClient || loaded.Config.Root != "" {
-		if loaded.Config.Root, err = assembly.CheckRoot(loaded.Config); err != nil {
+		if loaded.Config.Root, err = checkRoot(loaded.Config); err != nil {
 			return err
 		}
 		if advice := profileAdvice(loaded, loaded.Config.Root); advice != "" {

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"iter"
 	"os"
 	"path/filepath"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/history"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/osfs"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 )
 
 // upwards yields dir, with its links resolved, and then each directory above it.
@@ -67,13 +70,13 @@ func workTreeAround(dir string) config.RootFinder {
 // nearestWithHistory finds the root whose changes the user means, and says which it is.
 func nearestWithHistory(settings config.Config) (string, error) {
 	for candidate := range upwards(".") {
-		if assembly.HasHistory(settings, candidate) {
+		if hasHistory(settings, candidate) {
 			note("the root is %s", candidate)
 			return candidate, nil
 		}
 	}
 	advice := "name one with --root"
-	if usual, err := config.DefaultRoot(); err == nil && assembly.HasHistory(settings, usual) {
+	if usual, err := config.DefaultRoot(); err == nil && hasHistory(settings, usual) {
 		advice = "for the default root, add --root " + usual
 	}
 	return "", infrastructure.InvalidConfig.Errorf("no root is set, and neither this directory nor one above it has history; %s", advice)
@@ -90,4 +93,24 @@ func profileAdvice(loaded *config.Loaded, root string) string {
 		}
 	}
 	return ""
+}
+
+// checkRoot returns the absolute path of the root if assembly.Open would accept it, without touching any state.
+func checkRoot(settings config.Config) (string, error) {
+	root, err := settings.RootPath()
+	if err != nil {
+		return "", err
+	}
+	paths, err := osfs.NewPathSandbox(root)
+	if err != nil {
+		return "", err
+	}
+	_, err = assembly.NewPolicy(settings, paths)
+	return root, errors.Join(err, paths.Close())
+}
+
+// hasHistory reports whether changes to root were ever recorded.
+func hasHistory(settings config.Config, root string) bool {
+	state, err := settings.StatePath(root)
+	return err == nil && history.Exists(state)
 }

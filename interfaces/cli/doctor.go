@@ -11,9 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
-	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 // diagnosis is what doctor finds.
@@ -61,10 +62,10 @@ func newDoctor(s *settings) *cobra.Command {
 
 func diagnose(ctx context.Context, box session) diagnosis {
 	tier, refusal := box.Commands.Tier(ctx)
-	_, pythonErr := box.Python.Run(ctx, trialRun())
+	_, pythonErr := box.Python.Run(guard.WithOperation(ctx, "run_python"), trialRun())
 	d := diagnosis{
 		Version: version(), System: runtime.GOOS + "/" + runtime.GOARCH,
-		Root: box.Root(), StateDir: box.StateDir, Settings: box.loaded.Effective(),
+		Root: box.Root(), StateDir: box.state, Settings: box.loaded.Effective(),
 		Tier: cmp.Or(tier.Name, "none"), Commands: verdictOf(cmp.Or(box.Commands.Available(), refusal)), Python: verdictOf(pythonErr),
 		Gaps: append([]string{}, tier.Gaps...), Advice: []string{},
 	}
@@ -82,7 +83,7 @@ func trialRun() application.PythonRequest {
 
 func verdictOf(err error) verdict {
 	if err != nil {
-		return verdict{Reason: domain.Explain(err).Message}
+		return verdict{Reason: wording.Explain(err).Message}
 	}
 	return verdict{Ready: true}
 }

@@ -13,7 +13,8 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 const (
@@ -48,7 +49,7 @@ The exit code is the command's, 124 on timeout, or 125 if it was refused.`,
 			survivePipeClosing()
 			return s.within(cmd.Context(), assembly.OneCall, workTreeAround(cwd), func(ctx context.Context, box session) (err error) {
 				// A directory outside the root is a mistake only if it was asked for.
-				if cwd != "" || isWithin(box.Root(), physical(".")) {
+				if cwd != "" || box.paths.IsWithinSandbox(physical(".")) {
 					if run.Dir, err = box.inRoot(ctx, "run_command", cwd); err != nil {
 						return err
 					}
@@ -71,8 +72,8 @@ func execute(ctx context.Context, stream func(context.Context, guard.Command) (g
 	defer giveUp(nil)
 	run.Stdin, run.Stdout, run.Stderr, run.Signals = os.Stdin, os.Stdout, os.Stderr, relaySignals(ctx, giveUp)
 
-	outcome, err := stream(ctx, run)
-	noteAll(outcome.Notes)
+	outcome, err := stream(guard.WithOperation(ctx, "run_command"), run)
+	noteAll(wording.Notices(outcome.Notices))
 	switch {
 	case err == nil:
 		return exitCode(outcome.ExitCode)

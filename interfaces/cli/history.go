@@ -15,7 +15,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 func newHistory(s *settings) *cobra.Command {
@@ -37,7 +38,7 @@ func newHistory(s *settings) *cobra.Command {
 				return usagef("--limit is %d; it accepts a number from 1", query.Limit)
 			}
 			return s.once(assembly.OneLook, nearestWithHistory, func(ctx context.Context, box session) (err error) {
-				if id != 0 {
+				if ctx = guard.WithOperation(ctx, "history"); id != 0 {
 					return showChange(ctx, box, id, asJSON)
 				}
 				if query.Path, err = box.Locate(ctx, "history", path); err != nil {
@@ -155,23 +156,23 @@ func joinIDs(ids []domain.ChangeID) string {
 }
 
 func showChange(ctx context.Context, box session, id domain.ChangeID, asJSON bool) error {
-	change, err := box.History.Show(ctx, id, 0)
+	change, diff, _, err := wording.Diff(ctx, box.History, id, 0)
 	if err != nil {
 		return err
 	}
 	if asJSON {
-		described := toJSON(change.Recorded)
-		described.Diff = change.Diff
+		described := toJSON(change)
+		described.Diff = diff
 		return printJSON(described)
 	}
 	out, colours := bufio.NewWriter(os.Stdout), paletteFor(os.Stdout)
-	heading := fmt.Sprintf("change %d  %s  %s %s", id, change.Time.Local().Format(time.DateTime), change.Operation, remarks(change.Recorded))
+	heading := fmt.Sprintf("change %d  %s  %s %s", id, change.Time.Local().Format(time.DateTime), change.Operation, remarks(change))
 	fmt.Fprintln(out, colours.paint(yellow, escapeLine(strings.TrimSpace(heading))))
 	if change.Detail != "" {
 		fmt.Fprintln(out, "$ "+escapeLine(change.Detail))
 	}
 	fmt.Fprintln(out)
-	for line := range strings.Lines(change.Diff) {
+	for line := range strings.Lines(diff) {
 		fmt.Fprintln(out, colours.paint(diffStyle(line), escapeText(strings.TrimSuffix(line, "\n"))))
 	}
 	if change.Withheld > 0 {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 )
 
 const (
@@ -120,7 +120,7 @@ func (c *bashCall) answer(ctx context.Context, box session) error {
 	if decision.Route == command.Fast {
 		permission = "allow"
 	}
-	wrapped, err := c.wrap(box)
+	wrapped, err := c.wrap(box, dir)
 	if err != nil {
 		return err
 	}
@@ -136,8 +136,13 @@ func (c *bashCall) answer(ctx context.Context, box session) error {
 }
 
 // wrap returns the command line that runs the script with the hook's own settings, whatever the
-// directory and the variables of the shell that reads it.
-func (c *bashCall) wrap(box session) (string, error) {
+// directory and the variables of the shell that reads it. It names the directory that was vetted by its
+// true path, so that a link which changes in the meantime does not move the command.
+func (c *bashCall) wrap(box session, dir domain.RelativePath) (string, error) {
+	cwd, err := box.paths.ResolvePath(dir)
+	if err != nil {
+		return "", err
+	}
 	program, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -150,5 +155,5 @@ func (c *bashCall) wrap(box session) (string, error) {
 	if c.background {
 		argv = append(argv, "--"+jobFlag)
 	}
-	return command.Quote(append(argv, "--"+cwdFlag+"="+c.cwd, "-c", c.script)), nil
+	return command.Quote(append(argv, "--"+cwdFlag+"="+cwd, "-c", c.script)), nil
 }

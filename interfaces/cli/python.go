@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 )
 
 func newPython(s *settings) *cobra.Command {
@@ -47,6 +48,7 @@ A FILE that is not found from here is looked for in the root.`,
 }
 
 func runPython(ctx context.Context, box session, file string, call port.PythonCall) error {
+	ctx = guard.WithOperation(ctx, "run_python")
 	source, err := pythonSource(ctx, box, file, call.Function != "")
 	if err != nil {
 		return err
@@ -84,7 +86,7 @@ func pythonSource(ctx context.Context, box session, file string, isResolver bool
 		return source, err
 	}
 	if exists(file) {
-		if file = filepath.Join(physical(filepath.Dir(file)), source.Name); !isWithin(box.Root(), file) {
+		if file = filepath.Join(physical(filepath.Dir(file)), source.Name); !box.paths.IsWithinSandbox(file) {
 			source.File, err = readFile(file)
 			return source, err
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver"
 )
 
@@ -71,9 +71,9 @@ func serve(loaded *config.Loaded) error {
 		return err
 	}
 	defer closeSandbox(box, log)
-	logSettings(log, loaded, box.Root())
+	logSettings(log, loaded, box.App.Root())
 	if isTerminal(os.Stdin) {
-		printConnectionHint(loaded, box.Root())
+		printConnectionHint(loaded, box.App.Root())
 	}
 	return mcpserver.New(box.App, mcpserver.Options{Version: version(), Log: log}).Serve(ctx, os.Stdin, os.Stdout)
 }

@@ -3,19 +3,25 @@ package cli
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/osfs"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 // session is a sandbox that is open for one subcommand.
 type session struct {
-	*assembly.Sandbox
+	*application.App
+	paths  *osfs.PathSandbox
+	state  string
 	loaded *config.Loaded
 	log    zerolog.Logger
 }
@@ -34,19 +40,27 @@ func (s *settings) within(ctx context.Context, use assembly.Use, findRoot config
 		return err
 	}
 	noteAll(loaded.Warnings)
-	ctx = guard.WithCaller(ctx, guard.Caller{Warn: func(warning string) { note("%s", warning) }})
+	ctx = guard.WithCaller(ctx, guard.Caller{Warning: func(warning domain.Warning) { note("%s", wording.Warning(warning)) }})
 	log := newLog(loaded.Config, zerolog.WarnLevel)
 	box, err := assembly.Open(ctx, loaded.Config, assembly.Options{Log: log, Use: use})
 	if err != nil {
 		return err
 	}
 	defer closeSandbox(box, log)
-	return work(ctx, session{box, loaded, log})
+	return work(ctx, session{box.App, box.Paths, string(box.StateDir), loaded, log})
 }
 
 // inRoot returns the place in the root of a host path. It fails with Forbidden for one outside.
 func (s session) inRoot(ctx context.Context, operation, path string) (domain.RelativePath, error) {
-	place, err := s.Locate(ctx, operation, physical(path))
+	host, err := filepath.Abs(path)
+	if err != nil {
+		return domain.RelativePath{}, err
+	}
+	// A path that does not end at something in the root is left as it is, for the guard to refuse and audit.
+	if canonical, err := s.paths.CanonicalizeAndCheck(host); err == nil {
+		host = canonical
+	}
+	place, err := s.Locate(ctx, operation, host)
 	if errors.Is(err, domain.Forbidden) {
 		err = domain.Forbidden.Errorf("%s is outside the root, %s", path, s.Root())
 	}

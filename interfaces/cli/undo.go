@@ -10,7 +10,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 )
 
 func newUndo(s *settings) *cobra.Command {
@@ -33,7 +33,7 @@ The root is, unless set, the nearest enclosing directory that has history.`,
 				return err
 			}
 			return s.once(assembly.OneCall, nearestWithHistory, func(ctx context.Context, box session) error {
-				change, err := box.History.Undo(ctx, request)
+				change, err := box.History.Undo(guard.WithOperation(ctx, "undo"), request)
 				switch {
 				case err != nil:
 					return err

@@ -1,21 +1,24 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rs/zerolog"
 	"github.com/segmentio/encoding/json"
 
+	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/protocol"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/stdio"
 )
 
 const (
@@ -23,127 +26,184 @@ const (
 	maxContinuation = 2 << 10 // of the notice
 )
 
-// call is one use of a tool: its arguments, and its result as the tool builds it.
-type call struct {
-	*Server
-	ctx    context.Context
-	tool   *tool
-	args   args.Values
-	result stdio.Result
+// Result is what a tool answered.
+type Result struct {
+	Text      string // the payload, or "code: what happened"
+	Media     []byte // an image or a sound, in place of Text
+	MediaType string
+	Notice    string
+	Meta      map[string]any // as encoding/json decodes it
+	IsError   bool
+}
+
+// Call is one use of a tool, and its result as the tool builds it. If the tool returns an error, the
+// client gets its code and message; of one that is no *domain.Error, only the log gets the text.
+type Call struct {
+	Ctx context.Context // for the use cases: it carries cancellation, the tool's name, warnings and progress
+	App *application.App
+
+	tool     *Tool
+	log      zerolog.Logger
+	request  *mcp.CallToolRequest // nil if there is no client
+	raw      rawjson.Value
+	args     args.Values
+	result   Result
+	question mcp.InputRequestMap
 
 	mu    sync.Mutex // warnings may come from several goroutines
 	notes []string
 }
 
-// prepare decodes a call. Its error is an unknown tool; bad arguments are a result, which a model can act on.
-func (s *Server) prepare(name string, arguments rawjson.Value) (stdio.Call, error) {
-	t, err := findTool(name)
-	if err != nil {
-		return stdio.Call{}, err
+func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mcp.CallToolRequest, progress func(string)) *Call {
+	c := &Call{App: s.app, tool: t, log: s.options.Log, request: request, raw: arguments, result: Result{Meta: map[string]any{}}}
+	warn := func(warning domain.Warning) { c.warn(wording.Warning(warning)) }
+	if c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), t.Name()); t.effect == Reads {
+		c.Ctx = guard.WithoutWrites(c.Ctx)
 	}
-	c := &call{Server: s, tool: t}
-	var claim schedule.Claim
-	if c.args, err = t.params.Decode(arguments); err == nil {
-		claim = t.claimFor(s.app, c.args)
+	err := ctx.Err()
+	if err == nil {
+		err = t.run(c)
 	}
-	return stdio.Call{Claim: claim, Run: func(ctx context.Context, progress func(string)) stdio.Result {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return c.finish(err)
-		}
-		c.ctx = guard.WithCaller(ctx, guard.Caller{Warn: c.warn, Progress: progress})
-		return c.finish(t.run(c))
-	}}, nil
+	if !errors.Is(err, errAsked) {
+		c.question, c.result = nil, c.finish(err)
+	}
+	return c
 }
 
 // finish words an error, and holds the result to what every result must be: UTF-8, and within MAX_OUTPUT.
-func (c *call) finish(err error) stdio.Result {
-	limit := c.app.Limits().MaxOutput
+func (c *Call) finish(err error) Result {
+	limit := c.App.Limits().MaxOutput
 	text, escaped := escapeInvalid(c.result.Text)
 	if escaped {
-		c.note(`Bytes that are not UTF-8 are shown as \xNN.`)
+		c.Note(`Bytes that are not UTF-8 are shown as \xNN.`)
 	}
 	if err != nil {
-		c.logCause(err)
 		if c.result.IsError = true; text != "" {
 			text = "\n\nOutput so far:\n" + text
 		}
-		message, _ := escapeInvalid(domain.Explain(err).Error())
+		message, _ := escapeInvalid(c.explain(err))
 		text = message + text
 	}
 	if len(text) > limit {
-		c.note("The text was cut to %s (MCP_SANDBOX_MAX_OUTPUT).", domain.FormatSize(int64(limit)))
+		c.Note("The text was cut to %s (MCP_SANDBOX_MAX_OUTPUT).", domain.FormatSize(int64(limit)))
 	}
-	c.result.Text = keepEnds(text, limit)
 	notice, _ := escapeInvalid(strings.Join(c.notes, "\n"))
-	c.result.Notice = keepEnds(notice, maxNotice)
+	c.result.Text, c.result.Notice = keepEnds(text, limit), keepEnds(notice, maxNotice)
 	return c.result
 }
 
-// logCause gives the log what an internal error keeps from the client.
-func (c *call) logCause(err error) {
-	if explained := domain.Explain(err); explained.Code == domain.Internal {
-		c.options.Log.Error().Str("tool", c.tool.name).Err(explained).AnErr("cause", errors.Unwrap(explained)).Msg("a call failed")
+// explain words an error, and gives the log what an internal one keeps from the client.
+func (c *Call) explain(err error) string {
+	explained := wording.Explain(err)
+	if explained.Code == domain.Internal {
+		c.log.Error().Str("tool", c.tool.Name()).Err(explained).AnErr("cause", errors.Unwrap(explained)).Msg("a call failed")
 	}
+	return explained.Error()
 }
 
-// path returns a path argument. An absent one is the root.
-func (c *call) path(name string) (domain.RelativePath, error) { return c.locate(c.args.String(name)) }
-
-func (c *call) locate(raw string) (domain.RelativePath, error) {
-	return c.app.Locate(c.ctx, c.tool.name, raw)
+func (c *Call) forSDK() *mcp.CallToolResult {
+	if c.question != nil {
+		return &mcp.CallToolResult{InputRequests: c.question}
+	}
+	r := c.result
+	blocks := []mcp.Content{&mcp.TextContent{Text: r.Text}}
+	if isAudio(r.MediaType) {
+		blocks[0] = &mcp.AudioContent{MIMEType: r.MediaType, Data: r.Media}
+	} else if r.Media != nil {
+		blocks[0] = &mcp.ImageContent{MIMEType: r.MediaType, Data: r.Media}
+	}
+	if r.Notice != "" {
+		blocks = append(blocks, &mcp.TextContent{Text: r.Notice})
+	}
+	return &mcp.CallToolResult{Content: blocks, IsError: r.IsError, Meta: r.Meta}
 }
 
-// say sets the payload.
-func (c *call) say(format string, values ...any) { c.result.Text = fmt.Sprintf(format, values...) }
+func isAudio(mediaType string) bool { return strings.HasPrefix(mediaType, "audio/") }
 
-// sayJSON sets the payload to a value's JSON.
-func (c *call) sayJSON(value any) error {
+func (c *Call) takesAudio() bool {
+	return c.request == nil || c.request.ProtocolVersion() >= protocol.AudioSince
+}
+
+var errAsked = domain.Unavailable.Errorf("the person has been asked, and has not answered yet")
+
+// Ask puts a question to the person, through the client. The first time it returns an error, which the tool
+// returns in turn; the tool is then run again from its start, and Ask returns the answer. So a tool asks
+// before it acts, and asks once. It fails with Unavailable if the client cannot ask.
+//
+// The answer is the client's word: one that never showed the question can still send it.
+func (c *Call) Ask(question *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+	var client *mcp.ClientCapabilities
+	if c.request != nil {
+		client = c.request.ClientCapabilities()
+	}
+	if client == nil || client.Elicitation == nil {
+		return nil, domain.Unavailable.Errorf("%s must ask the person, and this client cannot", c.tool.Name())
+	}
+	key := fmt.Sprintf("%x", sha256.Sum256([]byte(c.tool.Name()+"\x00"+question.Message)))
+	answers := c.request.Params.InputResponses
+	if answer, ok := answers[key].(*mcp.ElicitResult); ok {
+		return answer, nil
+	} else if len(answers) > 0 {
+		return nil, domain.Conflict.Errorf("the answer belongs to another question; call %s again", c.tool.Name())
+	}
+	c.question = mcp.InputRequestMap{key: question}
+	return nil, errAsked
+}
+
+func (c *Call) locate(raw string) (domain.RelativePath, error) {
+	return c.App.Locate(c.Ctx, c.tool.Name(), raw)
+}
+
+// Say sets the result's text.
+func (c *Call) Say(format string, values ...any) { c.result.Text = fmt.Sprintf(format, values...) }
+
+// SayJSON sets the result's text to a value's JSON.
+func (c *Call) SayJSON(value any) error {
 	encoded, err := json.Append(nil, value, 0)
 	c.result.Text = string(encoded)
 	return err
 }
 
-// note adds a line to the notice.
-func (c *call) note(format string, values ...any) {
+// Note adds a line to the notice, which is the result's second block.
+func (c *Call) Note(format string, values ...any) {
+	c.noteAll([]string{fmt.Sprintf(format, values...)})
+}
+
+func (c *Call) noteAll(sentences []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.notes = append(c.notes, fmt.Sprintf(format, values...))
+	c.notes = append(c.notes, sentences...)
 }
 
-// noteAll adds sentences that a use case has worded.
-func (c *call) noteAll(sentences []string) {
-	for _, sentence := range sentences {
-		c.note("%s", sentence)
+func (c *Call) warn(message string) { c.Note("Warning: %s", message) }
+
+// Report returns a use case's error or, if there is none, says what it did and gives the change's number.
+func (c *Call) Report(change domain.Change, err error, format string, values ...any) error {
+	if err == nil {
+		c.Say(format, values...)
+		c.changed(change)
 	}
-}
-
-func (c *call) warn(message string) { c.note("Warning: %s", message) }
-
-// fact adds a member to _meta.
-func (c *call) fact(key string, value any) {
-	encoded, _ := json.Append(nil, value, 0) // numbers, strings and arguments always encode
-	c.result.Meta = append(c.result.Meta, stdio.Fact{Key: key, Value: encoded})
-}
-
-// continueWith gives the whole arguments of the call that continues a cut result.
-func (c *call) continueWith(next args.Values) {
-	c.fact("next", next)
-	if encoded := c.result.Meta[len(c.result.Meta)-1].Value; len(encoded) <= maxContinuation {
-		c.note("There is more. To continue, call %s with %s", c.tool.name, encoded)
-	} else {
-		c.note("There is more. The arguments that continue it are in _meta.next.")
-	}
+	return err
 }
 
 // changed reports the change that the call made, if it made one.
-func (c *call) changed(change domain.Change) {
+func (c *Call) changed(change domain.Change) {
 	if change.ID == 0 {
 		return
 	}
-	c.fact("change_id", change.ID)
-	if change.TooLarge {
-		c.note("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", change.ID)
+	if c.result.Meta["change_id"] = change.ID; change.TooLarge {
+		c.Note("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", change.ID)
 	} else {
-		c.note("Recorded as change %d.", change.ID)
+		c.Note("Recorded as change %d.", change.ID)
+	}
+}
+
+// continueWith gives the whole arguments of the call that continues a cut result.
+func (c *Call) continueWith(next args.Values) {
+	encoded, _ := next.MarshalJSON() // they were decoded a moment ago
+	if c.result.Meta["next"] = json.RawMessage(encoded); len(encoded) <= maxContinuation {
+		c.Note("There is more. To continue, call %s with %s", c.tool.Name(), encoded)
+	} else {
+		c.Note("There is more. The arguments that continue it are in _meta.next.")
 	}
 }

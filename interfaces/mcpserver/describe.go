@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 // instructions gives a client the gist of describe_sandbox, from the settings alone.
@@ -31,41 +32,41 @@ func describeHistory(app *application.App) []string {
 	return nil
 }
 
-var describeSandbox = tool{
-	name: "describe_sandbox", title: "Describe the sandbox", claim: touchesNoFile,
-	description: "Get the root, the rules, the limits and how commands are isolated. Use to learn what is allowed, or why a call was refused.",
-	run: func(c *call) error {
-		rules := c.app.Rules()
-		lines := append([]string{"Root: " + oneLine(c.app.Root())}, restrictions(rules)...)
-		lines = append(lines,
-			"Secret, so never read or written: .env files, private SSH keys, .ssh, .aws and the like"+andPatterns(rules.Secrets),
-			"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
-			"A result holds at most "+domain.FormatSize(int64(c.app.Limits().MaxOutput))+" of text.")
-		lines = slices.Concat(lines, describeHistory(c.app), describeCommands(c))
-		if err := c.app.Python.Available(); err != nil {
-			lines = append(lines, "run_python is not available: "+domain.Explain(err).Message)
-		} else {
-			python := c.app.Python.Rules()
-			lines = append(lines, fmt.Sprintf("run_python runs for at most %v, and may import: %s", python.MaxTimeout, strings.Join(python.AllowedImports, ", ")))
-		}
-		c.result.Text = strings.Join(lines, "\n")
-		return nil
-	},
-}
+// DescribeSandbox is the tool describe_sandbox.
+var DescribeSandbox = claimedBy(touchesNoFile, NewTool(Reads, Spec{
+	Name: "describe_sandbox", Title: "Describe the sandbox",
+	Description: "Get the root, the rules, the limits and how commands are isolated. Use to learn what is allowed, or why a call was refused.",
+}, func(c *Call, _ struct{}) error {
+	rules := c.App.Rules()
+	lines := append([]string{"Root: " + oneLine(c.App.Root())}, restrictions(rules)...)
+	lines = append(lines,
+		"Secret, so never read or written: .env files, private SSH keys, .ssh, .aws and the like"+andPatterns(rules.Secrets),
+		"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
+		"A result holds at most "+domain.FormatSize(int64(c.App.Limits().MaxOutput))+" of text.")
+	lines = slices.Concat(lines, describeHistory(c.App), describeCommands(c))
+	if err := c.App.Python.Available(); err != nil {
+		lines = append(lines, "run_python is not available: "+wording.Explain(err).Message)
+	} else {
+		python := c.App.Python.Rules()
+		lines = append(lines, fmt.Sprintf("run_python runs for at most %v, and may import: %s", python.MaxTimeout, strings.Join(python.AllowedImports, ", ")))
+	}
+	c.result.Text = strings.Join(lines, "\n")
+	return nil
+}))
 
 // describeCommands words how commands run, or why they do not.
-func describeCommands(c *call) []string {
-	err := c.app.Commands.Available()
+func describeCommands(c *Call) []string {
+	err := c.App.Commands.Available()
 	if err != nil {
-		return []string{"Commands are not available: " + domain.Explain(err).Message}
+		return []string{"Commands are not available: " + wording.Explain(err).Message}
 	}
-	tier, err := c.app.Commands.Tier(c.ctx)
+	tier, err := c.App.Commands.Tier(c.Ctx)
 	if err != nil {
-		return []string{"Commands are refused: " + domain.Explain(err).Message}
+		return []string{"Commands are refused: " + wording.Explain(err).Message}
 	}
-	limits := c.app.Limits()
+	limits := c.App.Limits()
 	lines := []string{fmt.Sprintf("Commands run in the %s isolation tier. Their timeout is %v by default, and at most %v.", tier.Name, limits.Timeout, limits.MaxTimeout)}
-	if hosts := c.app.Rules().Hosts; len(hosts) > 0 {
+	if hosts := c.App.Rules().Hosts; len(hosts) > 0 {
 		lines = append(lines, "Commands can reach only these hosts, through the proxy that their environment names: "+strings.Join(hosts, ", "))
 	} else {
 		lines = append(lines, "Commands have no network (MCP_SANDBOX_ALLOWED_DOMAINS).")
@@ -128,14 +129,12 @@ func andPatterns(patterns []string) string {
 	return "; adjusted by the patterns " + strings.Join(patterns, " ")
 }
 
-var listAllowedDirectories = tool{
-	name: "list_allowed_directories", claim: touchesNoFile,
-	run: func(c *call) error {
-		var lines []string
-		for _, dir := range readableDirectories(c.app.Rules()) {
-			lines = append(lines, oneLine(filepath.Join(c.app.Root(), filepath.FromSlash(dir.String()))))
-		}
-		c.result.Text = strings.Join(lines, "\n")
-		return nil
-	},
-}
+// ListAllowedDirectories is the tool list_allowed_directories.
+var ListAllowedDirectories = claimedBy(touchesNoFile, NewTool(Reads, Spec{Name: "list_allowed_directories", Description: "The readable directories, as host paths."}, func(c *Call, _ struct{}) error {
+	var lines []string
+	for _, dir := range readableDirectories(c.App.Rules()) {
+		lines = append(lines, oneLine(filepath.Join(c.App.Root(), filepath.FromSlash(dir.String()))))
+	}
+	c.result.Text = strings.Join(lines, "\n")
+	return nil
+}))

@@ -9,52 +9,47 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 )
 
 const historyIsOff = "History is off (MCP_SANDBOX_HISTORY_SIZE), so changes cannot be undone."
 
-var history = tool{
-	name: "history", title: "Change history",
-	offered:     func(app *application.App) bool { return app.History.Enabled() },
-	description: "List the changes that file tools and commands made, newest first; with id, show that change's diff. Use to review work, or to choose what to undo.",
-	params: args.Params{
-		{Name: "id", Type: args.Position},
-		{Name: "path", Help: "Only changes at or beneath this"},
-		{Name: "limit", Type: args.Count},
-		{Name: "before", Type: args.Position, Help: "Only older changes"},
-		{Name: "byte_offset", Type: args.Count, Help: "Continues a cut diff"},
-	},
-	run: func(c *call) error {
-		if c.args.Has("id") {
-			return showChange(c)
-		}
-		return listChanges(c)
-	},
-}
-
-func listChanges(c *call) error {
-	path, err := c.path("path")
-	if err != nil {
-		return err
+// History is the tool history.
+var History = NewTool(Reads, Spec{
+	Name: "history", Title: "Change history", Offered: func(app *application.App) bool { return app.History.Enabled() },
+	Description: "List the changes that file tools and commands made, newest first; with id, show that change's diff. Use to review work, or to choose what to undo.",
+}, func(c *Call, in struct {
+	ID         domain.ChangeID     `arg:"id"`
+	Path       domain.RelativePath `arg:"path" help:"Only changes at or beneath this"`
+	Limit      int                 `arg:"limit"`
+	Before     domain.ChangeID     `arg:"before" help:"Only older changes"`
+	ByteOffset int                 `arg:"byte_offset" help:"Continues a cut diff"`
+}) error {
+	if in.ID != 0 {
+		return showChange(c, in.ID, in.ByteOffset)
 	}
-	page, err := c.app.History.List(c.ctx, application.HistoryQuery{Path: path, Limit: c.args.Int("limit"), Before: c.changeID("before")})
+	return listChanges(c, application.HistoryQuery{Path: in.Path, Limit: in.Limit, Before: in.Before})
+})
+
+func listChanges(c *Call, query application.HistoryQuery) error {
+	page, err := c.App.History.List(c.Ctx, query)
 	if err != nil {
 		return err
 	}
 	var lines strings.Builder
 	for i, change := range page.Changes {
 		line := summarize(change) + "\n"
-		if i > 0 && lines.Len()+len(line) > c.app.Limits().MaxOutput {
+		if i > 0 && lines.Len()+len(line) > c.App.Limits().MaxOutput {
 			page.Next = page.Changes[i-1].ID
 			break
 		}
 		lines.WriteString(line)
 	}
-	if c.result.Text = lines.String(); !c.app.History.Enabled() {
-		c.note(historyIsOff)
+	if c.result.Text = lines.String(); !c.App.History.Enabled() {
+		c.Note(historyIsOff)
 	} else if len(page.Changes) == 0 {
-		c.note("No changes.")
+		c.Note("No changes.")
 	}
 	if page.Next != 0 {
 		c.continueWith(args.With(c.args, "before", int64(page.Next)))
@@ -62,31 +57,27 @@ func listChanges(c *call) error {
 	return nil
 }
 
-func showChange(c *call) (err error) {
-	start, limit := c.args.Int("byte_offset"), c.app.Limits().MaxOutput
-	var shown application.ChangeDiff
-	// A diff is cut at a line, so one long line calls for a second try.
-	for most := start + limit; ; most *= 2 {
-		if shown, err = c.app.History.Show(c.ctx, c.changeID("id"), most); err != nil {
-			return err
-		}
-		if !shown.Cut || len(shown.Diff) > start {
-			break
-		}
+func showChange(c *Call, id domain.ChangeID, start int) error {
+	limit := c.App.Limits().MaxOutput
+	change, diff, cut, err := wording.Diff(c.Ctx, c.App.History, id, start+limit)
+	// A diff is cut at a line, so one long line calls for another try.
+	for most := 2 * (start + limit); err == nil && cut && len(diff) <= start; most *= 2 {
+		change, diff, cut, err = wording.Diff(c.Ctx, c.App.History, id, most)
 	}
-	start, end := min(start, len(shown.Diff)), min(start+limit, len(shown.Diff))
-	for end > start+1 && end < len(shown.Diff) && !utf8.RuneStart(shown.Diff[end]) {
+	if err != nil {
+		return err
+	}
+	start, end := min(start, len(diff)), min(start+limit, len(diff))
+	for end > start+1 && end < len(diff) && !utf8.RuneStart(diff[end]) {
 		end--
 	}
-	c.result.Text = shown.Diff[start:end]
-	c.note("Change %s", summarize(shown.Recorded))
-	if shown.Cut || end < len(shown.Diff) {
+	c.result.Text = diff[start:end]
+	c.Note("Change %s", summarize(change))
+	if cut || end < len(diff) {
 		c.continueWith(args.With(c.args, "byte_offset", int64(end)))
 	}
 	return nil
 }
-
-func (c *call) changeID(name string) domain.ChangeID { return domain.ChangeID(c.args.Int64(name)) }
 
 // summarize describes a change in one line.
 func summarize(change guard.Recorded) string {
@@ -144,21 +135,18 @@ func changeList(ids []domain.ChangeID) string {
 	return "changes " + strings.Join(numbers, ", ")
 }
 
-func mayUndo(app *application.App) bool { return mayWrite(app) && app.History.Enabled() }
-
-var undo = tool{
-	name: "undo", title: "Undo", nature: alters, offered: mayUndo,
-	description: "Take back the newest change that a file tool or command made, or change id. Restores bytes, modes and deleted files. An undo can itself be undone by id.",
-	params: args.Params{
-		{Name: "id", Type: args.Position},
-		{Name: "since", Type: args.Position, Help: "This change and all after it"},
-		{Name: "force", Type: args.Boolean, Help: "Even over later edits"},
-	},
-	run: func(c *call) error {
-		change, err := c.app.History.Undo(c.ctx, guard.UndoRequest{ID: c.changeID("id"), Since: c.changeID("since"), Force: c.args.Bool("force")})
-		if len(change.Steps) == 0 {
-			return c.report(change, err, "The files were already as before; nothing had to change.")
-		}
-		return c.report(change, err, "Undid %s: %s.", changeList(change.Undoes), describeSteps(change.Steps, 20))
-	},
-}
+// Undo is the tool undo.
+var Undo = NewTool(Alters, Spec{
+	Name: "undo", Title: "Undo", Offered: mayUndo,
+	Description: "Take back the newest change that a file tool or command made, or change id. Restores bytes, modes and deleted files. An undo can itself be undone by id.",
+}, func(c *Call, in struct {
+	ID    domain.ChangeID `arg:"id"`
+	Since domain.ChangeID `arg:"since" help:"This change and all after it"`
+	Force bool            `arg:"force" help:"Even over later edits"`
+}) error {
+	change, err := c.App.History.Undo(c.Ctx, guard.UndoRequest(in))
+	if len(change.Steps) == 0 {
+		return c.Report(change, err, "The files were already as before; nothing had to change.")
+	}
+	return c.Report(change, err, "Undid %s: %s.", changeList(change.Undoes), describeSteps(change.Steps, 20))
+})

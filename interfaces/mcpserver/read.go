@@ -10,60 +10,59 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 )
 
-var readFile = tool{
-	name: "read_file", title: "Read file",
-	description: "Read a file, whole or in part. Text in any common encoding comes as text, images and audio as media, other binary as base64. " +
+// ReadFile is the tool read_file.
+var ReadFile = NewTool(Reads, Spec{
+	Name: "read_file", Title: "Read file",
+	Description: "Read a file, whole or in part. Text in any common encoding comes as text, images and audio as media, other binary as base64. " +
 		"A long file is cut, and a notice gives the arguments that continue it.",
-	params: args.Params{
-		requiredPath,
-		{Name: "encoding", Help: "A charset, or base64; detected if absent"},
-		{Name: "head", Type: args.Count, Help: "First N lines"},
-		{Name: "tail", Type: args.Count, Help: "Last N lines"},
-		{Name: "offset", Type: args.Count, Help: "First line, from 1"},
-		{Name: "limit", Type: args.Count, Help: "Number of lines"},
-		{Name: "line_numbers", Type: args.Boolean},
-		{Name: "byte_offset", Type: args.Count},
-		{Name: "byte_length", Type: args.Count},
-	},
-	run: func(c *call) error {
-		path, err := c.path("path")
-		if err != nil {
-			return err
-		}
-		content, err := c.app.Files.Read(c.ctx, application.ReadRequest{Path: path, Encoding: c.encoding(), Window: text.Window{
-			Head: c.args.Int64("head"), Tail: c.args.Int64("tail"), Offset: c.args.Int64("offset"), Limit: c.args.Int64("limit"),
-			ByteOffset: c.args.Int64("byte_offset"), ByteLength: c.args.Int64("byte_length"), LineNumbers: c.args.Bool("line_numbers"),
-		}})
-		if err == nil {
-			c.sayContent(content)
-		}
-		return err
-	},
-}
-
-// encoding returns the argument of that name. Calls written for Utaba's server say binary for base64.
-func (c *call) encoding() string {
-	if name := c.args.String("encoding"); !strings.EqualFold(name, "binary") {
-		return name
+}, func(c *Call, in struct {
+	Path        domain.RelativePath `arg:"path,required"`
+	Encoding    string              `arg:"encoding" help:"A charset, or base64; detected if absent"`
+	Head        int64               `arg:"head" help:"First N lines"`
+	Tail        int64               `arg:"tail" help:"Last N lines"`
+	Offset      int64               `arg:"offset" help:"First line, from 1"`
+	Limit       int64               `arg:"limit" help:"Number of lines"`
+	LineNumbers bool                `arg:"line_numbers"`
+	ByteOffset  int64               `arg:"byte_offset"`
+	ByteLength  int64               `arg:"byte_length"`
+}) error {
+	request := application.ReadRequest{Path: in.Path, Encoding: encodingOf(in.Encoding), Window: text.Window{
+		Head: in.Head, Tail: in.Tail, Offset: in.Offset, Limit: in.Limit, ByteOffset: in.ByteOffset, ByteLength: in.ByteLength, LineNumbers: in.LineNumbers,
+	}}
+	content, err := c.App.Files.Read(c.Ctx, request)
+	if content.Media != nil && isAudio(content.MediaType) && !c.takesAudio() {
+		request.Encoding = "base64"
+		content, err = c.App.Files.Read(c.Ctx, request)
 	}
-	return "base64"
+	if err == nil {
+		c.sayContent(content)
+	}
+	return err
+})
+
+// encodingOf reads an encoding argument. Calls written for Utaba's server say binary for base64.
+func encodingOf(name string) string {
+	if strings.EqualFold(name, "binary") {
+		return "base64"
+	}
+	return name
 }
 
-func (c *call) sayContent(content application.Content) {
-	c.fact("size", content.Size)
+func (c *Call) sayContent(content application.Content) {
+	c.result.Meta["size"] = content.Size
 	if content.Media != nil {
 		c.result.Media, c.result.MediaType = content.Media, content.MediaType
 		return
 	}
 	c.result.Text = content.Text
 	if content.Base64 {
-		c.fact("encoding", "base64")
+		c.result.Meta["encoding"] = "base64"
 	} else {
-		c.fact("encoding", content.Encoding.String())
+		c.result.Meta["encoding"] = content.Encoding.String()
 	}
 	c.noteAll(remarks(content))
 	if content.Next != nil {
-		c.note("This is %s.", extent(content))
+		c.Note("This is %s.", extent(content))
 		c.continueWith(withWindow(c.args, *content.Next))
 	}
 }
@@ -125,15 +124,17 @@ func withWindow(values args.Values, window text.Window) args.Values {
 	return values
 }
 
-var readMultipleFiles = tool{
-	name: "read_multiple_files", title: "Read several files",
-	description: "Read several text files in one call, each under a header line. One failure does not stop the rest.",
-	params:      args.Params{{Name: "paths", Type: args.Strings, Required: true}},
-	run:         readSeveral,
-}
+// ReadMultipleFiles is the tool read_multiple_files.
+var ReadMultipleFiles = NewTool(Reads, Spec{
+	Name: "read_multiple_files", Title: "Read several files",
+	Description: "Read several text files in one call, each under a header line. One failure does not stop the rest.",
+}, func(c *Call, in struct {
+	Paths []string `arg:"paths,required"`
+}) error {
+	return readSeveral(c, in.Paths)
+})
 
-func readSeveral(c *call) error {
-	raws := c.args.Strings("paths")
+func readSeveral(c *Call, raws []string) error {
 	if len(raws) == 0 {
 		return domain.InvalidArgument.Errorf("paths is empty; name at least one file")
 	}
@@ -149,7 +150,7 @@ func readSeveral(c *call) error {
 	var files []application.FileContent
 	if len(paths) > 0 {
 		var err error
-		if files, err = c.app.Files.ReadMany(c.ctx, paths); err != nil {
+		if files, err = c.App.Files.ReadMany(c.Ctx, paths); err != nil {
 			return err
 		}
 	}
@@ -162,9 +163,9 @@ func readSeveral(c *call) error {
 		} else if file.Err == nil {
 			name = ""
 		}
-		section := section(name, file)
-		if name == "" || i > 0 && payload.Len()+len(section) > c.app.Limits().MaxOutput {
-			c.note("The last %s did not fit.", count(len(raws)-i, "file", "files"))
+		section := c.section(name, file)
+		if name == "" || i > 0 && payload.Len()+len(section) > c.App.Limits().MaxOutput {
+			c.Note("The last %s did not fit.", count(len(raws)-i, "file", "files"))
 			c.continueWith(args.With(c.args, "paths", raws[i:]))
 			break
 		}
@@ -175,28 +176,27 @@ func readSeveral(c *call) error {
 	return nil
 }
 
-func section(name string, file application.FileContent) string {
+func (c *Call) section(name string, file application.FileContent) string {
 	body := strings.TrimSuffix(file.Text, "\n")
 	switch {
 	case file.Err != nil:
-		body = domain.Explain(file.Err).Error()
+		body = c.explain(file.Err)
 	case file.Next != nil:
 		name += " (cut)"
 	}
 	return "==> " + name + " <==\n" + body + "\n"
 }
 
-func (c *call) noteFile(name string, file application.FileContent) {
+func (c *Call) noteFile(name string, file application.FileContent) {
 	if file.Err != nil {
-		c.logCause(file.Err)
 		return
 	}
 	for _, remark := range remarks(file.Content) {
-		c.note("%s: %s", name, remark)
+		c.Note("%s: %s", name, remark)
 	}
 	if file.Next != nil {
 		next, _ := withWindow(args.With(nil, "path", file.Path.String()), *file.Next).MarshalJSON()
-		c.note("%s: This is %s. For the rest, call read_file with %s", name, extent(file.Content), next)
+		c.Note("%s: This is %s. For the rest, call read_file with %s", name, extent(file.Content), next)
 	}
 }
 
@@ -217,34 +217,29 @@ type fileInfo struct {
 	Lines       *int64 `json:"lines,omitempty"`
 }
 
-var getFileInfo = tool{
-	name: "get_file_info", title: "File details",
-	description: "Get a path's type, size, times and permissions, a file's sha256, and a text's encoding, line ending and line count, without its content.",
-	params:      args.Params{requiredPath},
-	run: func(c *call) error {
-		path, err := c.path("path")
-		if err != nil {
-			return err
-		}
-		info, err := c.app.Files.Info(c.ctx, path)
-		if err != nil {
-			return err
-		}
-		answer := fileInfo{
-			Path: jsonPath(path), Type: info.Kind.String(), Size: info.Size, IsDirectory: info.Kind == domain.Directory,
-			CreatedAt: timestamp(info.Created), ModifiedAt: timestamp(info.Modified),
-			Permissions: fmt.Sprintf("%03o", info.Mode.Perm()), MediaType: info.MediaType,
-		}
-		answer.Name = answer.Path[strings.LastIndexByte(answer.Path, '/')+1:]
-		if info.Target != nil {
-			answer.Target = jsonPath(*info.Target)
-		}
-		if !info.SHA256.IsZero() {
-			answer.SHA256 = info.SHA256.String()
-		}
-		if info.Text != nil {
-			answer.Encoding, answer.LineEnding, answer.Lines = info.Text.Encoding.String(), info.Text.LineEnding, &info.Text.Lines
-		}
-		return c.sayJSON(answer)
-	},
-}
+// GetFileInfo is the tool get_file_info.
+var GetFileInfo = NewTool(Reads, Spec{
+	Name: "get_file_info", Title: "File details",
+	Description: "Get a path's type, size, times and permissions, a file's sha256, and a text's encoding, line ending and line count, without its content.",
+}, func(c *Call, in pathArgs) error {
+	info, err := c.App.Files.Info(c.Ctx, in.Path)
+	if err != nil {
+		return err
+	}
+	answer := fileInfo{
+		Path: jsonPath(in.Path), Type: info.Kind.String(), Size: info.Size, IsDirectory: info.Kind == domain.Directory,
+		CreatedAt: timestamp(info.Created), ModifiedAt: timestamp(info.Modified),
+		Permissions: fmt.Sprintf("%03o", info.Mode.Perm()), MediaType: info.MediaType,
+	}
+	answer.Name = answer.Path[strings.LastIndexByte(answer.Path, '/')+1:]
+	if info.Target != nil {
+		answer.Target = jsonPath(*info.Target)
+	}
+	if !info.SHA256.IsZero() {
+		answer.SHA256 = info.SHA256.String()
+	}
+	if info.Text != nil {
+		answer.Encoding, answer.LineEnding, answer.Lines = info.Text.Encoding.String(), info.Text.LineEnding, &info.Text.Lines
+	}
+	return c.SayJSON(answer)
+})

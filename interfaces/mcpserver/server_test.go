@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 )
 
 const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
@@ -30,6 +30,8 @@ func serverOnDisk(t testing.TB, log io.Writer) *Server {
 	return New(box.App, Options{Version: "1", Log: zerolog.New(log)})
 }
 
+func (s *Server) newCall(t *Tool) *Call { return &Call{App: s.app, tool: t, log: s.options.Log} }
+
 func TestCallTakesStringsAndGivesFacts(t *testing.T) {
 	server := serverOnDisk(t, io.Discard)
 	written := server.Call(t.Context(), "write_file", map[string]string{"path": "a.txt", "content": "[1,\n2]"})
@@ -41,7 +43,7 @@ func TestCallTakesStringsAndGivesFacts(t *testing.T) {
 
 func TestTheCauseOfAnInternalErrorGoesOnlyToTheLog(t *testing.T) {
 	var log strings.Builder
-	c := &call{Server: serverOnDisk(t, &log), tool: &readFile}
+	c := serverOnDisk(t, &log).newCall(ReadFile)
 	result := c.finish(errors.New("open /host/path: input/output error"))
 	assert.True(t, result.IsError)
 	assert.True(t, strings.HasPrefix(result.Text, "internal: "))
@@ -50,9 +52,9 @@ func TestTheCauseOfAnInternalErrorGoesOnlyToTheLog(t *testing.T) {
 }
 
 func TestEveryResultIsBoundedText(t *testing.T) {
-	c := &call{Server: serverOnDisk(t, io.Discard), tool: &readFile}
-	limit := c.app.Limits().MaxOutput
-	c.say("\xff%s", strings.Repeat("€", limit/3))
+	c := serverOnDisk(t, io.Discard).newCall(ReadFile)
+	limit := c.App.Limits().MaxOutput
+	c.Say("\xff%s", strings.Repeat("€", limit/3))
 	c.warn(strings.Repeat("€", maxNotice))
 	result := c.finish(nil)
 	assert.True(t, strings.HasPrefix(result.Text, `\xff€`))

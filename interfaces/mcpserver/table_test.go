@@ -27,6 +27,12 @@ func definitions() []*mcp.Tool {
 	return all
 }
 
+func paramsOf(t *testing.T, tool *Tool) args.Params {
+	require.NoError(t, tool.check(), tool.Name())
+	params, _ := tool.params()
+	return params
+}
+
 func assertGolden(t *testing.T, path, want string) {
 	t.Helper()
 	if *update {
@@ -45,13 +51,23 @@ func TestSchemasMatchTheirSnapshot(t *testing.T) {
 
 func TestTheListingIsSmall(t *testing.T) {
 	const envelope = 200 // what the newest protocol adds to a result
-	listing, err := json.Marshal(mcp.ListToolsResult{Tools: definitions()})
+	whole, err := json.Marshal(mcp.ListToolsResult{Tools: definitions()})
 	require.NoError(t, err)
-	assert.Len(t, tools, 23)
+	assert.LessOrEqual(t, len(whole)+envelope, 15_000)
+
+	// The first release's tools keep to their own budget, so that a new tool finds room.
+	released, err := os.ReadFile("../../test/compat/testdata/c0520a9.txt")
+	require.NoError(t, err)
+	first := slices.DeleteFunc(definitions(), func(tool *mcp.Tool) bool {
+		return !slices.Contains(strings.Fields(string(released)), aliasPrefix+tool.Name)
+	})
+	listing, err := json.Marshal(mcp.ListToolsResult{Tools: first})
+	require.NoError(t, err)
+	assert.Len(t, first, 23)
 	assert.LessOrEqual(t, len(listing)+envelope, 12_900)
 	for _, tool := range tools {
-		assert.NotEmpty(t, tool.title, tool.name)
-		assert.True(t, 40 < len(tool.description) && len(tool.description) <= 1000, tool.name)
+		assert.NotEmpty(t, tool.spec.Title, tool.Name())
+		assert.True(t, 40 < len(tool.spec.Description) && len(tool.spec.Description) <= 1000, tool.Name())
 	}
 }
 
@@ -95,18 +111,18 @@ func TestSchemasHaveNoFormThatBreaksAClient(t *testing.T) {
 		assert.NotEmpty(t, faults([]byte(`{"type":"object","properties":{"a":`+bad+`}}`)), bad)
 	}
 	for _, tool := range tools {
-		assert.Empty(t, faults(tool.params.AppendSchema(nil)), tool.name)
+		assert.Empty(t, faults(paramsOf(t, tool).AppendSchema(nil)), tool.Name())
 		assert.Nil(t, tool.definition().OutputSchema)
 	}
 }
 
 func TestFindTool(t *testing.T) {
-	for name, want := range map[string]*tool{"read_text_file": &readFile, "mcp_sandboxfs_move_item": &moveFile, "mcp_sandboxfs_undo": &undo} {
-		found, err := findTool(name)
+	for name, want := range map[string]*Tool{"read_text_file": ReadFile, "mcp_sandboxfs_move_item": MoveFile, "mcp_sandboxfs_undo": Undo} {
+		found, err := findTool(tools, name)
 		require.NoError(t, err)
 		assert.Same(t, want, found)
 	}
-	_, err := findTool("readFile")
+	_, err := findTool(tools, "readFile")
 	assert.ErrorContains(t, err, "did you mean read_file")
 }
 
@@ -120,17 +136,17 @@ func TestTheToolReferenceIsCurrent(t *testing.T) {
 
 	var page strings.Builder
 	for _, tool := range tools {
-		fmt.Fprintf(&page, "\n### `%s`\n\n%s\n", tool.name, strings.ReplaceAll(tool.description, "*", `\*`))
-		if len(tool.params) > 0 {
-			page.WriteString("\n| Argument | Type | |\n|---|---|---|\n" + paramRows(tool.params, ""))
+		fmt.Fprintf(&page, "\n### `%s`\n\n%s\n", tool.Name(), strings.ReplaceAll(tool.spec.Description, "*", `\*`))
+		if len(paramsOf(t, tool)) > 0 {
+			page.WriteString("\n| Argument | Type | |\n|---|---|---|\n" + paramRows(paramsOf(t, tool), ""))
 		}
 	}
 	page.WriteString("\n## Unlisted names\n\nThese can be called but are not listed, as can any tool's name behind the prefix `" + aliasPrefix + "`.\n\n")
 	for _, name := range slices.Sorted(maps.Keys(aliases)) {
-		if target := aliases[name]; target.name == name {
-			fmt.Fprintf(&page, "- `%s`: %s\n", name, target.description)
+		if target := aliases[name]; target.Name() == name {
+			fmt.Fprintf(&page, "- `%s`: %s\n", name, target.spec.Description)
 		} else {
-			fmt.Fprintf(&page, "- `%s`: the same as `%s`.\n", name, target.name)
+			fmt.Fprintf(&page, "- `%s`: the same as `%s`.\n", name, target.Name())
 		}
 	}
 	assertGolden(t, path, prose+marker+page.String())

@@ -3,51 +3,40 @@ package mcpserver
 import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 )
 
-var (
-	contentParam  = args.Param{Name: "content", Type: args.Content, Required: true}
-	encodingParam = args.Param{Name: "encoding", Help: "A charset, or base64 for bytes"}
-	expectedParam = args.Param{Name: "expected_sha256", Help: "Fail if the file has changed from this"}
-)
-
-var writeFile = tool{
-	name: "write_file", title: "Write file", nature: replaces, offered: mayWrite,
-	description: "Create a file or replace all of it, atomically. Creates parent directories; an existing file keeps its encoding and mode. " +
+// WriteFile is the tool write_file.
+var WriteFile = NewTool(Replaces, Spec{
+	Name: "write_file", Title: "Write file", Offered: mayWrite,
+	Description: "Create a file or replace all of it, atomically. Creates parent directories; an existing file keeps its encoding and mode. " +
 		"To change part of a file use edit_file.",
-	params: args.Params{requiredPath, contentParam, encodingParam, {Name: "executable", Type: args.Boolean}, expectedParam},
-	run: func(c *call) error {
-		path, err := c.path("path")
-		if err != nil {
-			return err
-		}
-		request := application.WriteRequest{
-			Path: path, Content: c.args.String("content"), Encoding: c.encoding(), ExpectedSHA256: c.args.String("expected_sha256"),
-		}
-		if c.args.Has("executable") {
-			request.Executable = new(c.args.Bool("executable"))
-		}
-		written, err := c.app.Files.Write(c.ctx, request)
-		return c.reportWritten("Wrote", path, written, err)
-	},
-}
+}, func(c *Call, in struct {
+	Path       domain.RelativePath `arg:"path,required"`
+	Content    string              `arg:"content,content,required"`
+	Encoding   string              `arg:"encoding" help:"A charset, or base64 for bytes"`
+	Executable *bool               `arg:"executable"`
+	Expected   string              `arg:"expected_sha256" help:"Fail if the file has changed from this"`
+}) error {
+	written, err := c.App.Files.Write(c.Ctx, application.WriteRequest{
+		Path: in.Path, Content: in.Content, Encoding: encodingOf(in.Encoding), Executable: in.Executable, ExpectedSHA256: in.Expected,
+	})
+	return c.reportWritten("Wrote", in.Path, written, err)
+})
 
-var appendFile = tool{
-	name: "append_file", title: "Append to file", nature: adds, offered: mayWrite,
-	description: "Add to the end of a file, creating it if missing. Use for logs, or to write a large file in parts. Adds no newline.",
-	params:      args.Params{requiredPath, contentParam, encodingParam},
-	run: func(c *call) error {
-		path, err := c.path("path")
-		if err != nil {
-			return err
-		}
-		written, err := c.app.Files.Append(c.ctx, application.AppendRequest{Path: path, Content: c.args.String("content"), Encoding: c.encoding()})
-		return c.reportWritten("Appended", path, written, err)
-	},
-}
+// AppendFile is the tool append_file.
+var AppendFile = NewTool(Adds, Spec{
+	Name: "append_file", Title: "Append to file", Offered: mayWrite,
+	Description: "Add to the end of a file, creating it if missing. Use for logs, or to write a large file in parts. Adds no newline.",
+}, func(c *Call, in struct {
+	Path     domain.RelativePath `arg:"path,required"`
+	Content  string              `arg:"content,content,required"`
+	Encoding string              `arg:"encoding" help:"A charset, or base64 for bytes"`
+}) error {
+	written, err := c.App.Files.Append(c.Ctx, application.AppendRequest{Path: in.Path, Content: in.Content, Encoding: encodingOf(in.Encoding)})
+	return c.reportWritten("Appended", in.Path, written, err)
+})
 
-func (c *call) reportWritten(verb string, path domain.RelativePath, written application.Written, err error) error {
+func (c *Call) reportWritten(verb string, path domain.RelativePath, written application.Written, err error) error {
 	if err != nil {
 		return err
 	}
@@ -55,86 +44,70 @@ func (c *call) reportWritten(verb string, path domain.RelativePath, written appl
 	if written.Created {
 		name += ", a new file"
 	}
-	c.say("%s %s to %s.", verb, count(written.Bytes, "byte", "bytes"), name)
+	c.Say("%s %s to %s.", verb, count(written.Bytes, "byte", "bytes"), name)
 	if !written.Encoding.IsPlain() {
-		c.note("%s", describeEncoding(written.Encoding))
+		c.Note("%s", describeEncoding(written.Encoding))
 	}
 	if written.BareLF {
-		c.note("The file had CRLF line endings; the content has LF, and was written as given.")
+		c.Note("The file had CRLF line endings; the content has LF, and was written as given.")
 	}
 	c.changed(written.Change)
 	return nil
 }
 
-var editFile = tool{
-	name: "edit_file", title: "Edit file", nature: alters, offered: mayWrite,
-	description: "Replace pieces of text in one or more files and get a diff. Each oldText must match once, unless replaceAll. " +
+type editArgs struct {
+	OldText    string               `arg:"oldText,required"`
+	NewText    string               `arg:"newText,required"`
+	ReplaceAll bool                 `arg:"replaceAll"`
+	Path       *domain.RelativePath `arg:"path" help:"Another file, for this edit"`
+}
+
+// EditFile is the tool edit_file.
+var EditFile = NewTool(Alters, Spec{
+	Name: "edit_file", Title: "Edit file", Offered: mayWrite,
+	Description: "Replace pieces of text in one or more files and get a diff. Each oldText must match once, unless replaceAll. " +
 		"Edits apply in order, all or none; encoding, line endings and every other byte are kept.",
-	params: args.Params{
-		requiredPath,
-		{Name: "edits", Type: args.Records, Required: true, Fields: args.Params{
-			{Name: "oldText", Required: true},
-			{Name: "newText", Required: true},
-			{Name: "replaceAll", Type: args.Boolean},
-			{Name: "path", Help: "Another file, for this edit"},
-		}},
-		{Name: "dryRun", Type: args.Boolean, Help: "Only show the diff"},
-		expectedParam,
-		{Name: "encoding"},
-	},
-	run: func(c *call) error {
-		request, err := c.editRequest()
-		if err != nil {
-			return err
-		}
-		edited, err := c.app.Files.Edit(c.ctx, request)
-		if err == nil {
-			c.sayEdited(edited)
-		}
-		return err
-	},
-}
-
-func (c *call) editRequest() (request application.EditRequest, err error) {
-	request = application.EditRequest{DryRun: c.args.Bool("dryRun"), ExpectedSHA256: c.args.String("expected_sha256"), Encoding: c.args.String("encoding")}
-	if request.Path, err = c.path("path"); err != nil {
-		return request, err
+}, func(c *Call, in struct {
+	Path     domain.RelativePath `arg:"path,required"`
+	Edits    []editArgs          `arg:"edits,required"`
+	DryRun   bool                `arg:"dryRun" help:"Only show the diff"`
+	Expected string              `arg:"expected_sha256" help:"Fail if the file has changed from this"`
+	Encoding string              `arg:"encoding"`
+}) error {
+	request := application.EditRequest{Path: in.Path, DryRun: in.DryRun, ExpectedSHA256: in.Expected, Encoding: in.Encoding}
+	for _, edit := range in.Edits {
+		request.Edits = append(request.Edits, application.Edit{Path: edit.Path, OldText: edit.OldText, NewText: edit.NewText, ReplaceAll: edit.ReplaceAll})
 	}
-	for _, record := range c.args.Records("edits") {
-		edit := application.Edit{OldText: record.String("oldText"), NewText: record.String("newText"), ReplaceAll: record.Bool("replaceAll")}
-		if raw := record.String("path"); raw != "" {
-			path, err := c.locate(raw)
-			if err != nil {
-				return request, err
-			}
-			edit.Path = &path
-		}
-		request.Edits = append(request.Edits, edit)
+	edited, err := c.App.Files.Edit(c.Ctx, request)
+	if err == nil {
+		c.sayEdited(edited, in.DryRun)
 	}
-	return request, nil
-}
+	return err
+})
 
-func (c *call) sayEdited(edited application.Edited) {
+func (c *Call) sayEdited(edited application.Edited, dryRun bool) {
 	c.result.Text = edited.Diff
 	switch {
 	case edited.Diff == "" && !edited.DiffCut:
-		c.note("The edits leave the text as it was.")
-	case c.args.Bool("dryRun"):
-		c.note("This was a dry run: nothing was changed.")
+		c.Note("The edits leave the text as it was.")
+	case dryRun:
+		c.Note("This was a dry run: nothing was changed.")
 	case len(edited.Files) == 1:
-		c.fact("sha256", edited.Files[0].SHA256.String())
+		c.result.Meta["sha256"] = edited.Files[0].SHA256.String()
 	}
 	c.changed(edited.Change)
 	if edited.DiffCut {
-		c.note("The diff is cut at MCP_SANDBOX_MAX_OUTPUT, but no edit was left out.")
+		c.Note("The diff is cut at MCP_SANDBOX_MAX_OUTPUT, but no edit was left out.")
 		if edited.Change.ID != 0 {
-			c.note(`To page through all of it, call history with {"id":%d}`, edited.Change.ID)
+			c.Note(`To page through all of it, call history with {"id":%d}`, edited.Change.ID)
 		}
 	}
-	c.noteAll(edited.Tolerated)
+	for _, match := range edited.Inexact {
+		c.Note("Edit %d matched at line %d of %q, differing only in %s.", match.Edit, match.Line, match.Path, match.Difference)
+	}
 	for _, file := range edited.Files {
 		if !file.Encoding.IsPlain() {
-			c.note("%s: %s", show(file.Path), describeEncoding(file.Encoding))
+			c.Note("%s: %s", show(file.Path), describeEncoding(file.Encoding))
 		}
 	}
 }

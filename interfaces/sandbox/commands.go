@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 // Command is something to run under the kernel's confinement. Give either Script or Argv.
@@ -20,11 +21,12 @@ type Command struct {
 // Result is how a command ended.
 type Result struct {
 	ExitCode int
-	Output   string   // stdout and stderr in order; past MaxOutput, their head and tail
-	Omitted  int64    // bytes left out of Output
-	Route    string   // "fast" or "sandbox"
-	Change   Change   // what it did to the root
-	Notes    []string // on what was reverted, masked or refused
+	Output   string          // stdout and stderr in order; past MaxOutput, their head and tail
+	Omitted  int64           // bytes left out of Output
+	Route    string          // "fast" or "sandbox"
+	Change   Change          // what it did to the root
+	Notes    []string        // on what was reverted, masked or refused
+	Notices  []domain.Notice // the same, as data
 }
 
 // Run runs a command to its end. A non-zero exit code is no error. With [ErrTimeout], or when a limit
@@ -32,8 +34,8 @@ type Result struct {
 // Windows, it fails with [ErrUnavailable].
 func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	return at(ctx, s, "run_command", command.Dir, func(ctx context.Context, dir domain.RelativePath) (Result, error) {
-		r, err := s.core.Commands.Run(ctx, command.in(dir))
-		return Result{ExitCode: r.ExitCode, Output: r.Output, Omitted: r.Omitted, Route: string(r.Route), Change: r.Change, Notes: r.Notes}, err
+		r, err := s.core.App.Commands.Run(ctx, command.in(dir))
+		return Result{ExitCode: r.ExitCode, Output: r.Output, Omitted: r.Omitted, Route: string(r.Route), Change: r.Change, Notes: wording.Notices(r.Notices), Notices: r.Notices}, err
 	})
 }
 
@@ -53,7 +55,7 @@ type JobReport = application.JobReport
 // Start starts a job and returns at once. ctx bounds only the start.
 func (s *Sandbox) Start(ctx context.Context, command Command) (*Job, error) {
 	return at(ctx, s, "run_command", command.Dir, func(ctx context.Context, dir domain.RelativePath) (*Job, error) {
-		status, err := s.core.Jobs.Start(ctx, command.in(dir))
+		status, err := s.core.App.Jobs.Start(ctx, command.in(dir))
 		if err != nil {
 			return nil, err
 		}
@@ -63,15 +65,27 @@ func (s *Sandbox) Start(ctx context.Context, command Command) (*Job, error) {
 
 // Output reports what is new, waiting up to wait for there to be something.
 func (j *Job) Output(ctx context.Context, wait time.Duration) (JobReport, error) {
-	return whileOpen(ctx, j.sandbox, func(ctx context.Context) (JobReport, error) { return j.sandbox.core.Jobs.Output(ctx, j.id, wait) })
+	return j.report(ctx, func(ctx context.Context, jobs *application.Jobs) (JobReport, error) {
+		return jobs.Output(ctx, j.id, wait)
+	})
 }
 
 // Input sends text to the job's stdin, and then is Output.
 func (j *Job) Input(ctx context.Context, text string, wait time.Duration) (JobReport, error) {
-	return whileOpen(ctx, j.sandbox, func(ctx context.Context) (JobReport, error) { return j.sandbox.core.Jobs.Input(ctx, j.id, text, wait) })
+	return j.report(ctx, func(ctx context.Context, jobs *application.Jobs) (JobReport, error) {
+		return jobs.Input(ctx, j.id, text, wait)
+	})
 }
 
 // Stop ends the job and all that it started.
 func (j *Job) Stop(ctx context.Context) (JobReport, error) {
-	return whileOpen(ctx, j.sandbox, func(ctx context.Context) (JobReport, error) { return j.sandbox.core.Jobs.Stop(ctx, j.id) })
+	return j.report(ctx, func(ctx context.Context, jobs *application.Jobs) (JobReport, error) { return jobs.Stop(ctx, j.id) })
+}
+
+func (j *Job) report(ctx context.Context, ask func(context.Context, *application.Jobs) (JobReport, error)) (JobReport, error) {
+	return whileOpen(ctx, j.sandbox, "manage_job", func(ctx context.Context) (JobReport, error) {
+		report, err := ask(ctx, j.sandbox.core.App.Jobs)
+		report.Notes = wording.Notices(report.Notices) //nolint:staticcheck // the library is the interface that words them
+		return report, err
+	})
 }

@@ -25,7 +25,8 @@ const (
 	ErrInvalidConfig    = infrastructure.InvalidConfig
 )
 
-// Error is a failure with a Code, which is one of the constants above, and a Message. Except for
+// Error is a failure with a Code, which is one of the constants above, a Message and,
+// if a rule refused, that Rule. Except for
 // [ErrInvalidConfig], the message holds no host path, so it is safe to show to a model.
 type Error = domain.Error
 

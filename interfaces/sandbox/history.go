@@ -6,6 +6,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 // ChangeID numbers a root's changes from 1, in order.
@@ -21,22 +22,22 @@ type UndoRequest = guard.UndoRequest
 
 // History returns up to limit changes (at most 1,000; 0 is 20) that are older than before, newest first. A zero before starts at the newest.
 func (s *Sandbox) History(ctx context.Context, before ChangeID, limit int) ([]Recorded, error) {
-	return whileOpen(ctx, s, func(ctx context.Context) ([]Recorded, error) {
-		page, err := s.core.History.List(ctx, application.HistoryQuery{Before: before, Limit: limit})
+	return whileOpen(ctx, s, "history", func(ctx context.Context) ([]Recorded, error) {
+		page, err := s.core.App.History.List(ctx, application.HistoryQuery{Before: before, Limit: limit})
 		return page.Changes, err
 	})
 }
 
 // Diff returns a change as a unified diff.
 func (s *Sandbox) Diff(ctx context.Context, id ChangeID) (string, error) {
-	return whileOpen(ctx, s, func(ctx context.Context) (string, error) {
-		change, err := s.core.History.Show(ctx, id, 0)
-		return change.Diff, err
+	return whileOpen(ctx, s, "history", func(ctx context.Context) (string, error) {
+		_, diff, _, err := wording.Diff(ctx, s.core.App.History, id, 0)
+		return diff, err
 	})
 }
 
 // Undo takes changes back, as a new change. If someone has changed one of their paths since, it fails
 // with [ErrConflict] and touches nothing.
 func (s *Sandbox) Undo(ctx context.Context, request UndoRequest) (Change, error) {
-	return whileOpen(ctx, s, func(ctx context.Context) (Change, error) { return s.core.History.Undo(ctx, request) })
+	return whileOpen(ctx, s, "undo", func(ctx context.Context) (Change, error) { return s.core.App.History.Undo(ctx, request) })
 }

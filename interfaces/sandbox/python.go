@@ -26,12 +26,12 @@ func (s *Sandbox) RunPython(ctx context.Context, code string) (PythonResult, err
 
 // CallPython runs code as RunPython does, and then calls one of its functions.
 func (s *Sandbox) CallPython(ctx context.Context, code, function string, args ...any) (PythonResult, error) {
-	return whileOpen(ctx, s, func(ctx context.Context) (PythonResult, error) {
+	return whileOpen(ctx, s, "run_python", func(ctx context.Context) (PythonResult, error) {
 		call, err := newCall(function, args)
 		if err != nil {
 			return PythonResult{}, err
 		}
-		return s.core.Python.Run(ctx, application.PythonRequest{Source: application.PythonSource{Code: code}, Call: call})
+		return s.core.App.Python.Run(ctx, application.PythonRequest{Source: application.PythonSource{Code: code}, Call: call})
 	})
 }
 
@@ -46,7 +46,7 @@ type Resolver struct {
 // LoadResolver loads a Python file in the root. An empty function is "resolve".
 func (s *Sandbox) LoadResolver(ctx context.Context, path, function string) (*Resolver, error) {
 	return at(ctx, s, "run_python", path, func(ctx context.Context, p domain.RelativePath) (*Resolver, error) {
-		loaded, err := s.core.Python.Load(ctx, application.PythonSource{Path: &p})
+		loaded, err := s.core.App.Python.Load(ctx, application.PythonSource{Path: &p})
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func (r *Resolver) Batch(ctx context.Context, rows [][]any) (PythonResult, error
 func (r *Resolver) Close() { r.loaded.Close() }
 
 func (r *Resolver) send(ctx context.Context, call port.PythonCall) (PythonResult, error) {
-	return whileOpen(ctx, r.sandbox, func(ctx context.Context) (PythonResult, error) { return r.loaded.Call(ctx, call) })
+	return whileOpen(ctx, r.sandbox, "run_python", func(ctx context.Context) (PythonResult, error) { return r.loaded.Call(ctx, call) })
 }
 
 func newCall(function string, args []any) (call port.PythonCall, err error) {

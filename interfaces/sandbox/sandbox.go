@@ -9,6 +9,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,7 +20,9 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver"
 )
 
 // Config holds every setting. Start from [DefaultConfig] or [LoadConfig], and change what you need.
@@ -41,6 +44,7 @@ func LoadConfig(file, profile string) (Config, error) {
 // Sandbox is an open root. It is safe for concurrent use, also beside other processes on the same root.
 type Sandbox struct {
 	core      *assembly.Sandbox
+	log       zerolog.Logger
 	temporary string // the directory that Close removes
 
 	life  context.Context // ends with Close
@@ -52,15 +56,23 @@ type Sandbox struct {
 // Open opens the root that the settings name. It takes no longer for a large root than for an empty one.
 // It fails with [ErrInvalidConfig], also when the unused quota exceeds the free disk.
 func Open(ctx context.Context, settings Config) (*Sandbox, error) {
+	return OpenWith(ctx, settings, Wrappers{})
+}
+
+// Wrappers has a function for each port, to wrap its usual adapter or to replace that.
+type Wrappers = assembly.Wrappers
+
+// OpenWith is Open with other adapters.
+func OpenWith(ctx context.Context, settings Config, wrappers Wrappers) (*Sandbox, error) {
 	log := zerolog.New(os.Stderr).Level(zerolog.WarnLevel).With().Timestamp().Logger()
 	if settings.LogLevel == "error" || settings.LogLevel == "off" {
 		log = zerolog.Nop()
 	}
-	core, err := assembly.Open(ctx, settings, assembly.Options{Log: log})
+	core, err := assembly.Open(ctx, settings, assembly.Options{Log: log, Wrap: wrappers})
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{core: core}
+	s := &Sandbox{core: core, log: log}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.shutDown)
 	return s, nil
@@ -86,7 +98,21 @@ func OpenTemporary(ctx context.Context, settings Config) (*Sandbox, error) {
 }
 
 // Root returns the root's path on the host, with links resolved.
-func (s *Sandbox) Root() string { return s.core.Root() }
+func (s *Sandbox) Root() string { return s.core.App.Root() }
+
+// Guard returns the guard, for a use case of your own. Close waits for its calls, but does not cancel them.
+func (s *Sandbox) Guard() *guard.Guard { return s.core.App.Guard() }
+
+// Serve offers the sandbox over MCP on in and out, with the built-in tools and these. It returns when in has
+// ended and every call is answered, when ctx ends, or on Close.
+func (s *Sandbox) Serve(ctx context.Context, in io.Reader, out io.Writer, extra ...*mcpserver.Tool) error {
+	server, err := mcpserver.New(s.core.App, mcpserver.Options{Version: "library", Log: s.log}).With(extra...)
+	if err != nil {
+		return err
+	}
+	_, err = whileOpen(ctx, s, "serve", func(ctx context.Context) (struct{}, error) { return struct{}{}, server.Serve(ctx, in, out) })
+	return err
+}
 
 // Close cancels the calls in flight, ends all jobs and resolvers, and removes a temporary root.
 // Later calls fail with [ErrUnavailable]. Close may be called more than once.
@@ -117,26 +143,32 @@ func removeTree(dir string) error {
 // WithWarnings returns a context whose calls pass their warnings to warn: a miss on a list that is
 // not strict, say. warn must not call the Sandbox.
 func WithWarnings(ctx context.Context, warn func(message string)) context.Context {
-	return guard.WithCaller(ctx, guard.Caller{Warn: warn})
+	if warn == nil {
+		return guard.WithCaller(ctx, guard.Caller{})
+	}
+	return guard.WithCaller(ctx, guard.Caller{Warning: func(warning domain.Warning) { warn(wording.Warning(warning)) }})
 }
 
-// whileOpen runs one call, which Close cancels and waits for.
-func whileOpen[T any](ctx context.Context, s *Sandbox, call func(context.Context) (T, error)) (result T, err error) {
-	s.calls.RLock()
-	defer s.calls.RUnlock()
-	if s.life.Err() != nil {
+// whileOpen runs one call, which Close cancels and waits for. History and the audit log name it after the tool that does the same.
+func whileOpen[T any](ctx context.Context, s *Sandbox, operation string, call func(context.Context) (T, error)) (result T, err error) {
+	open := s.calls.TryRLock() // to wait would deadlock a served tool that calls the Sandbox during Close
+	if open {
+		defer s.calls.RUnlock()
+	}
+	if !open || s.life.Err() != nil {
 		return result, domain.Unavailable.Errorf("the sandbox is closed")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(guard.WithOperation(ctx, operation))
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
-	return call(ctx)
+	result, err = call(ctx)
+	return result, wording.Error(err)
 }
 
 // at is whileOpen for a call on one path.
 func at[T any](ctx context.Context, s *Sandbox, operation, path string, call func(context.Context, domain.RelativePath) (T, error)) (T, error) {
-	return whileOpen(ctx, s, func(ctx context.Context) (result T, err error) {
-		located, err := s.core.Locate(ctx, operation, path)
+	return whileOpen(ctx, s, operation, func(ctx context.Context) (result T, err error) {
+		located, err := s.core.App.Locate(ctx, operation, path)
 		if err != nil {
 			return result, err
 		}

@@ -1,4 +1,4 @@
-// Package args declares a tool's arguments once, and derives from that both the schema that clients see
+// Package args declares a tool's arguments once, as a struct, and derives from that both the schema that clients see
 // and a decoder that forgives what real clients do to values.
 package args
 

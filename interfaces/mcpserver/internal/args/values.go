@@ -31,33 +31,13 @@ func (vs Values) Has(name string) bool {
 	return slices.ContainsFunc(vs, func(v value) bool { return v.name == name })
 }
 
-// String returns a String or Content.
-func (vs Values) String(name string) string { return get[string](vs, name) }
-
-// Bool returns a Boolean.
-func (vs Values) Bool(name string) bool { return get[bool](vs, name) }
-
-// Int64 returns a Count or Position.
-func (vs Values) Int64(name string) int64 { return get[int64](vs, name) }
-
-// Int is Int64 for what counts things in memory.
-func (vs Values) Int(name string) int { return int(vs.Int64(name)) }
+// Int returns a Count or Position.
+func (vs Values) Int(name string) int64 { return get[int64](vs, name) }
 
 // Duration returns Seconds.
 func (vs Values) Duration(name string) time.Duration {
 	const century = 100 * 365 * 24 * 3600 // as good as for ever, and cannot overflow
 	return time.Duration(min(get[float64](vs, name), century) * float64(time.Second))
-}
-
-// Strings returns Strings.
-func (vs Values) Strings(name string) []string { return get[[]string](vs, name) }
-
-// Records returns Records.
-func (vs Values) Records(name string) []Values { return get[[]Values](vs, name) }
-
-// JSON returns a List, Lists or Object.
-func (vs Values) JSON(name string) rawjson.Value {
-	return rawjson.Value(get[json.RawMessage](vs, name))
 }
 
 // With returns a copy in which the argument has this value.

@@ -18,6 +18,7 @@ type Claim struct {
 	Does  Effects
 	After Effects // the call starts when no earlier one with any of these effects is unfinished
 	Slow  bool    // it may last minutes, so it does not take a place from the quick calls
+	Free  bool    // it takes no time, so it needs no place at all
 }
 
 // Limits bounds a Queue.
@@ -89,8 +90,11 @@ func (t *Turn) Leave() {
 }
 
 func (q *Queue) startReady() {
-	quick, slow := q.limits.Quick, q.limits.Slow
+	quick, slow, unlimited := q.limits.Quick, q.limits.Slow, len(q.turns)
 	places := func(t *Turn) *int {
+		if t.claim.Free {
+			return &unlimited
+		}
 		if t.claim.Slow {
 			return &slow
 		}

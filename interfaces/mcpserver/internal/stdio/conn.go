@@ -1,8 +1,6 @@
-// Package stdio carries MCP over a pair of pipes, in place of the SDK's own connection, which ends at the
-// first bad line, runs calls in no order and drops answers at EOF.
-//
-// The SDK keeps the protocol: the handshake or discovery, versions, listings, and whether a tool call may be
-// made. A tool's arguments and result pass it by, because it would decode and encode each several times.
+// Package stdio is an mcp.Transport over a pair of pipes. The SDK's own ends at the first bad line, runs
+// calls in no order, takes in any number of them, and drops their answers at the end of input. This one
+// does none of that. It also carries large payloads past the SDK, which would copy each several times.
 package stdio
 
 import (
@@ -11,125 +9,89 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
 
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 )
 
 const (
-	drainTime = time.Minute      // after EOF, how long no call may finish before all are cancelled
+	drainTime = time.Minute      // after the end of input, how long no call may finish before all are cancelled
 	stopTime  = 10 * time.Second // how long cancelled calls have to wind up
-	maxSpares = 4
+
+	maxQuestions           = 64   // requests to the client that await its answer
+	notificationsPerSecond = 1000 // the SDK queues them without a limit
 )
 
 var queueLimits = schedule.Limits{Quick: 16, Slow: 32, Calls: 1024, Bytes: 2 * maxLine}
 
-// Tools prepares a call from a tool's name and arguments. It must not block; its error is that there is no such tool.
-type Tools func(name string, arguments rawjson.Value) (Call, error)
+// Claims says what a tool call conflicts with. It must not block, nor use the highest bit of the effects.
+type Claims func(tool string, arguments rawjson.Value) schedule.Claim
 
-// Call is a tool call that is ready to run.
-type Call struct {
-	Claim schedule.Claim
-	// Run does the work, and may say from any goroutine how it is going. If ctx has ended before the
-	// call's turn came, Run must do nothing and report that.
-	Run func(ctx context.Context, progress func(message string)) Result
-}
-
+// conn is both the mcp.Transport and its one mcp.Connection.
 type conn struct {
-	ctx   context.Context
-	stop  context.CancelFunc
-	tools Tools
-	log   zerolog.Logger
-	sdk   *sdk
-	queue *schedule.Queue
+	ctx    context.Context // ends when the calls are to be cancelled
+	stop   context.CancelFunc
+	input  context.Context // ends with the input; its cause is why
+	endIn  context.CancelCauseFunc
+	closed chan struct{}
 
-	// Only the goroutine that is reading uses these.
-	in       *bufio.Reader
-	unread   []incoming // the rest of a batch
-	envelope envelope
-	eof      chan error
+	claims    Claims
+	log       zerolog.Logger
+	queue     *schedule.Queue
+	pace      *rate.Limiter
+	questions atomic.Int32
+	omitsID   atomic.Bool // by the revision that the client last used
 
-	baton  chan struct{} // makes a spare goroutine the one that is reading
-	spares atomic.Int32
+	in     *bufio.Reader // only Read uses these two
+	unread []incoming    // the rest of a batch
 
 	writing sync.Mutex
 	out     io.Writer
 
 	mu       sync.Mutex
-	open     map[string]context.CancelCauseFunc // requests not yet answered, by id
-	owed     int                                // answers not yet written
+	byID     map[jsonrpc.ID]*exchange
+	byExtra  map[*mcp.RequestExtra]*exchange
+	owed     int // answers not yet written
 	answered chan struct{}
 }
 
-// Serve answers what arrives on in until it ends and every call is answered, or until ctx ends or out
-// is closed, which cancel the calls. Its error is a failure to read. server must have no tools of its own.
-func Serve(ctx context.Context, server *mcp.Server, tools Tools, in io.Reader, out io.Writer, log zerolog.Logger) error {
+// Serve connects server, which must serve nothing else, to in and out. It returns when in has ended and
+// every call is answered, or when ctx ends or out is closed, which cancel the calls. Its error is a failure to read.
+func Serve(ctx context.Context, server *mcp.Server, claims Claims, in io.Reader, out io.Writer, log zerolog.Logger) error {
 	c := &conn{
-		tools: tools, log: log, queue: schedule.New(queueLimits), in: bufio.NewReaderSize(in, 64<<10), out: out,
-		baton: make(chan struct{}), eof: make(chan error, 1),
-		open: map[string]context.CancelCauseFunc{}, answered: make(chan struct{}, 1),
+		claims: claims, log: log, queue: schedule.New(queueLimits), pace: rate.NewLimiter(notificationsPerSecond, notificationsPerSecond),
+		in: bufio.NewReaderSize(in, 64<<10), out: out, closed: make(chan struct{}),
+		byID: map[jsonrpc.ID]*exchange{}, byExtra: map[*mcp.RequestExtra]*exchange{}, answered: make(chan struct{}, 1),
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
-	var err error
-	if c.sdk, err = connectSDK(server, c.write, log); err != nil {
-		c.stop()
+	c.input, c.endIn = context.WithCancelCause(c.ctx)
+	defer close(c.closed)
+	defer c.stop()
+	server.AddReceivingMiddleware(c.inTurn)
+	server.AddSendingMiddleware(c.outOfTurn)
+	if _, err := server.Connect(ctx, c, nil); err != nil {
 		return err
 	}
-	defer c.sdk.Close()
-	go c.read()
-	select {
-	case err = <-c.eof:
-		c.awaitAnswers(drainTime, c.ctx.Done())
-	case <-c.ctx.Done():
+	<-c.input.Done()
+	err := context.Cause(c.input)
+	if errors.Is(err, io.EOF) || c.ctx.Err() != nil {
+		err = nil
+	} else {
+		err = fmt.Errorf("reading from the client: %w", err)
 	}
+	c.awaitAnswers(drainTime, c.ctx.Done())
 	c.stop()
 	c.awaitAnswers(stopTime, nil)
-	if err == nil || errors.Is(err, io.EOF) {
-		return nil
-	}
-	return fmt.Errorf("reading from the client: %w", err)
-}
-
-// read takes in messages. When one needs work, it leaves the reading to another goroutine and does the
-// work itself, so that the answer does not wait for a thread to wake.
-func (c *conn) read() {
-	for c.ctx.Err() == nil {
-		message, err := c.nextMessage()
-		if err != nil {
-			c.eof <- err
-			return
-		}
-		if work := c.accept(message); work != nil {
-			select {
-			case c.baton <- struct{}{}:
-			default:
-				go c.read()
-			}
-			if work(); !c.standBy() {
-				return
-			}
-		}
-	}
-}
-
-// standBy waits to take over the reading, unless enough goroutines do. A used one has its stack already grown.
-func (c *conn) standBy() bool {
-	defer c.spares.Add(-1)
-	if c.spares.Add(1) > maxSpares {
-		return false
-	}
-	select {
-	case <-c.baton:
-		return true
-	case <-c.ctx.Done():
-		return false
-	}
+	return err
 }
 
 // awaitAnswers returns when no answer is owed, when none has come for too long, or on a signal to give up.
@@ -150,6 +112,42 @@ func (c *conn) awaitAnswers(patience time.Duration, giveUp <-chan struct{}) {
 			return
 		}
 	}
+}
+
+func (c *conn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *conn) SessionID() string                               { return "" }
+
+// Close does nothing: the SDK calls it once Read has failed, and by then Serve has returned.
+func (c *conn) Close() error { return nil }
+
+// Read returns the next message for the SDK. It waits for no request's answer, only for room in a full queue.
+// It keeps the end of input to itself until Serve is done, because the SDK sends nothing after that.
+func (c *conn) Read(context.Context) (jsonrpc.Message, error) {
+	runtime.Gosched() // lets the last request run on this thread, and not wait for another to wake
+	for {
+		message, err := c.nextMessage()
+		if err != nil || c.ctx.Err() != nil {
+			c.endIn(err)
+			<-c.closed
+			return nil, io.EOF
+		}
+		if accepted := c.accept(message); accepted != nil {
+			return accepted, nil
+		}
+	}
+}
+
+// Write sends a message of the SDK's.
+func (c *conn) Write(_ context.Context, message jsonrpc.Message) error {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		c.respond(response)
+		return nil
+	}
+	line, err := jsonrpc.EncodeMessage(message)
+	if err == nil {
+		c.write(line)
+	}
+	return err
 }
 
 // write sends one message, which it may append to.

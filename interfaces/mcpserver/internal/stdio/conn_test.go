@@ -34,7 +34,7 @@ func TestABadLineCostsOneReply(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":1,"method":"nope"}`, "1", "-32601"},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call"}`, "1", "-32602"},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/list","params":[1]}`, "1", "-32602"},
-		{call(1, standIn, "{}"), "1", "-32602"},
+		{call(1, "no_such_tool", "{}"), "1", "-32602"},
 		{initialize("2025-06-18"), "0", "-32600"},
 		{call(1, "panic", "{}"), "1", "-32603"},
 		{call(1, "panic_early", "{}"), "1", "-32603"},
@@ -172,7 +172,9 @@ func TestAFloodIsHeldBackAndThenServedInOrder(t *testing.T) {
 }
 
 func TestMediaIsItsOwnKindOfBlock(t *testing.T) {
-	encoded := Result{Media: []byte("abc"), MediaType: "audio/wav"}.appendTo(nil, envelope{})
+	p := connect(t)
+	p.send(call(1, "sound", "{}"))
+	encoded := p.receive().Get("result")
 	assert.JSONEq(t, `{"content":[{"type":"audio","mimeType":"audio/wav","data":"YWJj"}]}`, string(encoded))
 }
 

@@ -1,12 +1,15 @@
 package stdio
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"unicode/utf8"
 
@@ -71,7 +74,7 @@ func (c *conn) refuseLine(beginning []byte, code int64, why string) {
 	if match := leadingID().FindSubmatch(beginning[:min(len(beginning), 1024)]); match != nil {
 		id = match[1]
 	}
-	c.write(failure(id, &jsonrpc.Error{Code: code, Message: why}))
+	c.refuse(&exchange{id: bytes.Clone(id), reply: c.replyAlone, claim: protocolClaim}, &jsonrpc.Error{Code: code, Message: why})
 }
 
 // splitBatch returns the messages of a batch, which protocol 2025-03-26 allows. Their answers go out as one array.
@@ -147,29 +150,65 @@ func isToken(value rawjson.Value) bool {
 	return (value.Kind() == rawjson.String || value.Kind() == rawjson.Number) && len(value) <= 1024 && utf8.Valid(value)
 }
 
-// idKey is the same for all spellings of one id.
-func idKey(id rawjson.Value) string {
-	if id.Kind() == rawjson.String {
-		return `"` + id.Name()
+// sdkID is the same for all spellings of one id. A number that the SDK would round goes to it as a string.
+func sdkID(id rawjson.Value) jsonrpc.ID {
+	var known any = id.Name()
+	if number, err := strconv.ParseInt(string(id), 10, 53); err == nil {
+		known = float64(number)
+	} else if id.Kind() != rawjson.String {
+		known = "\xff" + string(id) // no id that is a string can hold this byte
 	}
-	return string(id)
+	made, _ := jsonrpc.MakeID(known)
+	return made
 }
 
 // appendAnswer starts an answer, up to where the value of its "result" or "error" goes.
-func appendAnswer(to []byte, id rawjson.Value, member string) []byte {
-	if id == nil {
-		id = rawjson.Value("null")
+func (c *conn) appendAnswer(to []byte, id rawjson.Value, member string) []byte {
+	to = append(to, `{"jsonrpc":"2.0"`...)
+	if id != nil {
+		to = append(append(to, `,"id":`...), id...)
+	} else if !c.omitsID.Load() {
+		to = append(to, `,"id":null`...)
 	}
-	to = append(append(to, `{"jsonrpc":"2.0","id":`...), id...)
 	return append(append(append(to, `,"`...), member...), `":`...)
 }
 
-func failure(id rawjson.Value, fault *jsonrpc.Error) []byte {
+// failure encodes an error. One without a code, as the SDK gives for a request out of turn, is an invalid request.
+func (c *conn) failure(id rawjson.Value, err error) []byte {
 	const longest = 500 // the SDK quotes whole requests in its messages
-	answer := fmt.Appendf(appendAnswer(nil, id, "error"), `{"code":%d,"message":`, fault.Code)
-	answer = rawjson.AppendQuote(answer, strings.ToValidUTF8(fmt.Sprintf("%.*s", longest, fault.Message), "?"))
-	if fault.Data != nil {
-		answer = append(append(answer, `,"data":`...), fault.Data...)
+	fault, _ := errors.AsType[*jsonrpc.Error](err)
+	fault = cmp.Or(fault, &jsonrpc.Error{})
+	encoded, _ := json.Marshal(jsonrpc.Error{Code: cmp.Or(fault.Code, jsonrpc.CodeInvalidRequest), Message: fmt.Sprintf("%.*s", longest, err), Data: fault.Data})
+	return append(append(c.appendAnswer(nil, id, "error"), encoded...), '}')
+}
+
+const maxLine = 64 << 20
+
+var errLongLine = fmt.Errorf("the line is longer than %d MB; send large content in parts, with append_file", maxLine>>20)
+
+// readLine returns the next line, less a BOM and its ending, in memory of its own. The last line needs no
+// ending. A line over the limit is read to its end, and then only its beginning is returned, with errLongLine.
+func readLine(in *bufio.Reader) ([]byte, error) {
+	var parts [][]byte
+	for length := 0; ; {
+		part, err := in.ReadSlice('\n')
+		length += len(part)
+		tooLong := length > maxLine+len("\r\n")
+		if errors.Is(err, bufio.ErrBufferFull) {
+			if tooLong {
+				clear(parts[1:])
+			} else {
+				parts = append(parts, bytes.Clone(part))
+			}
+			continue
+		}
+		switch {
+		case tooLong:
+			return parts[0], errLongLine
+		case length == 0:
+			return nil, err
+		}
+		line := bytes.Join(append(parts, part), nil)
+		return bytes.TrimPrefix(bytes.TrimRight(line, " \t\r\n"), []byte("\ufeff")), nil
 	}
-	return append(answer, "}}"...)
 }

@@ -3,7 +3,6 @@ package stdio
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"testing"
@@ -13,36 +12,56 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/protocol"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 )
 
 var exclusive = schedule.Claim{Does: 1, After: 1}
 
-// testTools has echo, which conflicts with nothing; sleep, whose calls conflict with each other; and two that panic.
-func testTools(name string, arguments rawjson.Value) (Call, error) {
+// testClaims lets echo and doze conflict with nothing, and the other tools' calls with each other.
+func testClaims(name string, _ rawjson.Value) schedule.Claim {
 	switch name {
-	case "echo":
-		return Call{Run: func(context.Context, func(string)) Result {
-			return Result{Text: arguments.Get("text").Name(), Notice: "echoed", Meta: []Fact{{"n", rawjson.Value("1")}}}
-		}}, nil
-	case "sleep":
-		return Call{Claim: exclusive, Run: func(ctx context.Context, progress func(string)) Result {
-			duration, _ := time.ParseDuration(arguments.Get("for").Name())
-			progress("sleeping")
-			select {
-			case <-time.After(duration):
-				return Result{Text: "awake"}
-			case <-ctx.Done():
-				return Result{Text: "cancelled", IsError: true}
-			}
-		}}, nil
-	case "panic":
-		return Call{Claim: exclusive, Run: func(context.Context, func(string)) Result { panic("at /host/path") }}, nil
+	case "echo", "doze":
+		return schedule.Claim{}
 	case "panic_early":
 		panic("at /host/path")
 	}
-	return Call{}, errors.New("no such tool")
+	return exclusive
+}
+
+func text(text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+}
+
+var testTools = map[string]mcp.ToolHandler{
+	"echo": func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		result := text(rawjson.Value(request.Params.Arguments).Get("text").Name())
+		result.Content, result.Meta = append(result.Content, &mcp.TextContent{Text: "echoed"}), mcp.Meta{"n": 1}
+		return result, nil
+	},
+	"sleep": func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		duration, _ := time.ParseDuration(rawjson.Value(request.Params.Arguments).Get("for").Name())
+		progress, stop := protocol.Progress(ctx, request)
+		defer stop()
+		progress("sleeping")
+		select {
+		case <-time.After(duration):
+			return text("awake"), nil
+		case <-ctx.Done():
+			return text("cancelled"), nil
+		}
+	},
+	"ask": func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		if answer, ok := request.Params.InputResponses["q"].(*mcp.ElicitResult); ok {
+			return text(answer.Action), nil
+		}
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"q": &mcp.ElicitParams{Message: "Go on?"}}}, nil
+	},
+	"sound": func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.AudioContent{Data: []byte("abc"), MIMEType: "audio/wav"}}}, nil
+	},
+	"panic": func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { panic("at /host/path") },
 }
 
 // peer is the client's end of a connection.
@@ -60,10 +79,13 @@ func dial(t testing.TB) *peer {
 	in, input := io.Pipe()
 	output, out := io.Pipe()
 	p := &peer{t: t, input: input, output: output, lines: make(chan rawjson.Value, 4096), cancel: cancel, served: make(chan error, 1)}
-	server := mcp.NewServer(&mcp.Implementation{Name: "test", Version: "1"},
-		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	server := protocol.NewServer(&mcp.Implementation{Name: "test", Version: "1"}, "", zerolog.Nop())
+	server.AddTool(&mcp.Tool{Name: "doze", InputSchema: map[string]string{"type": "object"}}, testTools["sleep"])
+	for name, handler := range testTools {
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]string{"type": "object"}}, handler)
+	}
 	go func() {
-		p.served <- Serve(ctx, server, testTools, in, out, zerolog.Nop())
+		p.served <- Serve(ctx, server, testClaims, in, out, zerolog.Nop())
 		_ = out.Close()
 	}()
 	t.Cleanup(func() {
@@ -89,7 +111,7 @@ func (p *peer) listen() *peer {
 }
 
 func initialize(version string) string {
-	return `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"` + version + `","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
+	return `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"` + version + `","capabilities":{"elicitation":{}},"clientInfo":{"name":"t","version":"1"}}}`
 }
 
 func connect(t testing.TB) *peer {

@@ -1,0 +1,100 @@
+// Package call carries what one passage through the guard needs on its way: its context, its listener,
+// and the line that it leaves in the audit log.
+package call
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+const (
+	maxAuditedPaths = 64
+	maxWarnings     = 16
+)
+
+// Listener hears from a call while it runs. Neither function may be nil.
+type Listener struct {
+	Warn     func(domain.Warning)
+	Progress func(message string)
+}
+
+// Call is one passage through the guard. Its methods are safe for concurrent use, since a search runs on several goroutines.
+type Call struct {
+	Ctx   context.Context
+	Event port.Event
+
+	listener Listener
+	audit    port.Audit
+	started  time.Time
+	ended    atomic.Bool
+	mu       sync.Mutex
+}
+
+// Begin starts a call.
+func Begin(ctx context.Context, audit port.Audit, event port.Event, listener Listener) *Call {
+	return &Call{Ctx: ctx, Event: event, listener: listener, audit: audit, started: time.Now()}
+}
+
+// Spawn starts a call about the same command, for work that outlives this one.
+func (c *Call) Spawn(ctx context.Context, operation string, warn func(domain.Warning)) *Call {
+	event := port.Event{Door: c.Event.Door, Operation: operation, Command: c.Event.Command, Route: c.Event.Route}
+	return Begin(ctx, c.audit, event, Listener{Warn: warn, Progress: func(string) {}})
+}
+
+// End writes the audit line.
+func (c *Call) End(err error) {
+	c.ended.Store(true)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Event.Err, c.Event.Duration = err, time.Since(c.started)
+	c.audit.Record(c.Event)
+}
+
+// HasEnded reports whether End was called.
+func (c *Call) HasEnded() bool { return c.ended.Load() }
+
+// Mention adds a path to the audit line.
+func (c *Call) Mention(path domain.RelativePath) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.Event.Paths) < maxAuditedPaths && !slices.Contains(c.Event.Paths, path) {
+		c.Event.Paths = append(c.Event.Paths, path)
+	}
+}
+
+// Warn passes a warning, once, to the listener and the audit line.
+func (c *Call) Warn(warning domain.Warning) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.Event.Warnings) < maxWarnings && !slices.Contains(c.Event.Warnings, warning.Message) {
+		c.Event.Warnings = append(c.Event.Warnings, warning.Message)
+		c.listener.Warn(warning)
+	}
+}
+
+// Warnf is Warn for a warning that has no remedy.
+func (c *Call) Warnf(format string, args ...any) {
+	c.Warn(domain.Warning{Message: fmt.Sprintf(format, args...)})
+}
+
+// Progress tells the listener how long work is going.
+func (c *Call) Progress(message string) { c.listener.Progress(message) }
+
+// Proceed is called for each entry of long work. It reports progress now and then, and fails once the call is cancelled.
+func (c *Call) Proceed(verb string, done, total int) error {
+	const every = 256
+	if done%every == every-1 {
+		c.Progress(fmt.Sprintf("%s %d of %d entries", verb, done+1, total))
+	}
+	return c.Ctx.Err()
+}
+
+// Detach lets the rest of the call outlast a cancellation, because what has happened must still be recorded.
+func (c *Call) Detach() { c.Ctx = context.WithoutCancel(c.Ctx) }

@@ -1,0 +1,130 @@
+package gitrules
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// unreadable stands for the keys of a file that cannot be parsed.
+const unreadable = "(the whole change: the file does not parse)"
+
+// Sanitize returns the config to keep when a command has turned before (nil for a new repository) into after.
+// Harmless settings may be added, changed and removed; all others stay exactly as they were, in their order.
+// dropped names the keys whose change was not kept, safe to print. If it is empty, kept is after.
+func Sanitize(before, after []byte) (kept []byte, dropped []string) {
+	if bytes.Equal(before, after) {
+		return after, nil
+	}
+	old, oldOK := parse(before)
+	changed, changedOK := parse(after)
+	if !oldOK || !changedOK {
+		return before, []string{unreadable}
+	}
+	oldFree, oldGuarded := partition(old)
+	free, guarded := partition(changed)
+	if slices.Equal(oldGuarded, guarded) {
+		return after, nil
+	}
+	keys := differingKeys(oldGuarded, guarded)
+	if len(keys) == 0 {
+		dropped = []string{"(the order of the keys)"} // it decides what an include overrides
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		quoted := fmt.Sprintf("%.200q", key)
+		dropped = append(dropped, quoted[1:len(quoted)-1])
+	}
+	return rewrite(before, old, free, differingKeys(oldFree, free)), dropped
+}
+
+func partition(entries []entry) (free, guarded []setting) {
+	for _, e := range entries {
+		if e.harmless() {
+			free = append(free, e.setting)
+		} else {
+			guarded = append(guarded, e.setting)
+		}
+	}
+	return free, guarded
+}
+
+func differingKeys(a, b []setting) map[string]bool {
+	byKey := map[string][2][]setting{}
+	for side, settings := range [2][]setting{a, b} {
+		for _, s := range settings {
+			sides := byKey[s.key]
+			sides[side] = append(sides[side], s)
+			byKey[s.key] = sides
+		}
+	}
+	differing := map[string]bool{}
+	for key, sides := range byKey {
+		if !slices.Equal(sides[0], sides[1]) {
+			differing[key] = true
+		}
+	}
+	return differing
+}
+
+// rewrite gives the named keys their new harmless settings, and leaves every other byte of the old file alone.
+func rewrite(file []byte, entries []entry, settings []setting, keys map[string]bool) []byte {
+	out, copied := []byte{}, 0
+	for _, e := range entries {
+		if keys[e.key] && e.harmless() {
+			out = append(out, bytes.TrimRight(file[copied:e.start], " \t")...)
+			copied = e.end
+		}
+	}
+	out = append(out, file[copied:]...)
+
+	lastHeader := ""
+	for _, s := range settings {
+		if !keys[s.key] {
+			continue
+		}
+		if lastHeader == "" {
+			out = endLastLine(out)
+		}
+		header, line := s.format()
+		if header != lastHeader {
+			out, lastHeader = append(out, header...), header
+		}
+		out = append(out, line...)
+	}
+	return out
+}
+
+// endLastLine makes sure that what is appended starts afresh, even after a continuation's backslash.
+func endLastLine(file []byte) []byte {
+	if len(file) > 0 && !bytes.HasSuffix(file, []byte("\n")) {
+		file = append(file, '\n')
+	}
+	if bytes.HasSuffix(file, []byte("\\\n")) || bytes.HasSuffix(file, []byte("\\\r\n")) {
+		file = append(file, '\n')
+	}
+	return file
+}
+
+func (s setting) format() (header, line string) {
+	section, subsection, name := split(s.key)
+	header = "[" + section + "]\n"
+	if subsection != "" {
+		header = "[" + section + ` "` + escape(subsection[1:]) + "\"]\n"
+	}
+	if s.bare {
+		return header, "\t" + name + "\n"
+	}
+	value := escape(s.value)
+	if strings.ContainsAny(value, " \t\r#;") {
+		value = `"` + value + `"`
+	}
+	return header, "\t" + name + " = " + value + "\n"
+}
+
+func escape(s string) string {
+	s = strings.ReplaceAll(s, `\`, `\\`)
+	s = strings.ReplaceAll(s, `"`, `\"`)
+	return strings.ReplaceAll(s, "\n", `\n`)
+}

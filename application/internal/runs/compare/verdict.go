@@ -1,0 +1,152 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// repair is a repository's settings, less what a command may not set.
+type repair struct {
+	path    domain.RelativePath
+	content []byte
+}
+
+// isShielded reports whether the kernel kept runs from a path, so that only the owner can have changed it.
+func (r *review) isShielded(d difference) bool {
+	t, path := r.tracker, d.after.Path
+	before, after := d.before.State.Kind, d.after.State.Kind
+	// Where the kind changed, the stricter rules of what is not a directory count.
+	kind := before
+	if before == domain.Missing || before == domain.Directory && after != domain.Missing {
+		kind = after
+	}
+	verdict := t.judge.Policy.Judge(domain.Act{Path: path, Kind: kind})
+	if verdict.Permits() {
+		return false
+	}
+	if t.judge.Policy.Enforces(domain.WriteDirsRule) && !slices.ContainsFunc(t.judge.Policy.WritableDirs(), path.Within) {
+		return true
+	}
+	if t.checkpoint.unmasked {
+		return false
+	}
+	for step := range path.Descent() {
+		known := t.checkpoint.snapshots[step].State
+		if !t.masks.Restricts(domain.Entry{Path: step, Kind: known.Kind, Mode: known.Mode}) {
+			continue
+		}
+		// Commands may rewrite git's settings, and git does so by a rename, which unfreezes them for a job too.
+		isSettings := step == path && known.Kind == domain.File && verdict.Rule == domain.ProtectedRule && domain.IsGitConfig(path)
+		// A job's view is fixed at its start, so it can write what became restricted later.
+		return !isSettings && !slices.ContainsFunc(r.jobs, func(job *recording) bool { return !job.plan.Restricts(step) })
+	}
+	return false
+}
+
+// chooseReverts returns the steps to take back, and the git settings to repair.
+func (r *review) chooseReverts(effects []effect, overQuota bool) (doomed []effect, repairs []repair) {
+	var broken []domain.Breach
+	condemned, partial := disk.PathSet{}, false
+	for _, e := range effects {
+		verdict := r.verdictOn(e)
+		if verdict.Permits() {
+			continue
+		}
+		isProtected, isNew := verdict.Rule == domain.ProtectedRule, e.Before.Kind == domain.Missing
+		if isProtected && isNew && !e.renamed && gitrules.IsBoilerplate(e.Path, e.After.Kind) {
+			condemned[e.Path] = true // it goes without a word
+			continue
+		}
+		if isProtected && r.repairGitSettings(e, &repairs) {
+			continue
+		}
+		if breach := (domain.Breach{Path: e.Path, Rule: verdict.Rule}); r.ofJobs && (!isProtected || !isNew) {
+			r.left = append(r.left, breach)
+		} else {
+			condemned[e.Path], broken, partial = true, append(broken, breach), partial || !e.isRestorable()
+		}
+	}
+	removes := slices.ContainsFunc(effects, func(e effect) bool { return e.removes() && !r.isLeftOut(e) })
+	anyLost := slices.ContainsFunc(effects, func(e effect) bool { return !e.isRestorable() })
+	switch {
+	case overQuota:
+		r.tell(domain.Notice{Kind: domain.RevertedOverQuota, Partial: anyLost})
+		return effects, nil
+	case len(broken) > 0 && removes && !r.ofJobs:
+		r.tell(domain.Notice{Kind: domain.RevertedForRemoval, Breaches: topmost(broken), Partial: anyLost})
+		return effects, nil
+	case len(broken) > 0:
+		r.tell(domain.Notice{Kind: domain.RevertedBreaches, Breaches: topmost(broken), Partial: partial})
+	}
+	return slices.DeleteFunc(slices.Clone(effects), func(e effect) bool { return !condemned.Covers(e.Path) }), repairs
+}
+
+// verdictOn asks the policy about a step that a run has taken. Content that cannot be read counts as binary.
+func (r *review) verdictOn(e effect) (verdict domain.Verdict) {
+	t := r.tracker
+	contents := []judge.Content{t.judge.OnDisk(domain.Entry{Path: e.Path, Kind: e.After.Kind})}
+	if e.Before.Kind == domain.File {
+		contents = append(contents, judge.Stored(t.history, e.Before))
+	}
+	for _, act := range t.judge.Acts(domain.ByCommand, e.Step) {
+		if act.HarmlessGit = r.removesPlainRepository(e); e.renamed {
+			act.Verb, act.Size = domain.Moving, 0
+		}
+		var err error
+		if verdict, err = t.judge.Decide(r.call, act, contents...); err != nil {
+			act.Binary = true
+			verdict = t.judge.Policy.Judge(act)
+		}
+		if !verdict.Permits() {
+			break
+		}
+	}
+	return verdict
+}
+
+// removesPlainRepository reports whether a step removes, along with their repository, settings that
+// a command could have written and so an undo can bring back.
+func (r *review) removesPlainRepository(e effect) bool {
+	if e.Before.Kind != domain.File || e.After.Kind != domain.Missing || !domain.IsGitConfig(e.Path) || e.Before.Size > gitrules.MaxSettings ||
+		r.tracker.index.Lookup(e.Path.Parent()).Kind != domain.Missing {
+		return false
+	}
+	settings, err := disk.StoredHead(r.tracker.history, e.Before.Digest, gitrules.MaxSettings)
+	return err == nil && gitrules.IsHarmless(nil, settings)
+}
+
+// repairGitSettings reports whether a step wrote a repository's settings in a way that can stand, if need be after a repair.
+func (r *review) repairGitSettings(e effect, repairs *[]repair) bool {
+	if !domain.IsGitConfig(e.Path) || e.Action != domain.Set || e.After.Kind != domain.File || e.After.Size > gitrules.MaxSettings {
+		return false
+	}
+	var before []byte
+	after, err := disk.Head(r.tracker.judge.Files, e.Path, gitrules.MaxSettings)
+	if err == nil && e.Before.Kind == domain.File {
+		before, err = disk.StoredHead(r.tracker.history, e.Before.Digest, gitrules.MaxSettings)
+	}
+	if err != nil {
+		return false
+	}
+	if kept, dropped := gitrules.Sanitize(before, after); len(dropped) > 0 {
+		if r.ofJobs && e.Before.Kind != domain.Missing {
+			return false // it may be the owner's edit, so it is reported and not reverted
+		}
+		r.tell(domain.Notice{Kind: domain.GitKeysReverted, Paths: []domain.RelativePath{e.Path}, Names: dropped})
+		*repairs = append(*repairs, repair{e.Path, kept})
+	}
+	return true
+}
+
+// topmost leaves out the breaches that lie beneath another.
+func topmost(breaches []domain.Breach) []domain.Breach {
+	paths := disk.PathSet{}
+	for _, breach := range breaches {
+		paths[breach.Path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(breaches), func(breach domain.Breach) bool { return paths.Covers(breach.Path.Parent()) })
+}

@@ -1,0 +1,168 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/masks"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+const (
+	checkInterval    = 50 * time.Millisecond // the least time between two checks of a running process
+	progressInterval = 2 * time.Second
+)
+
+// Runner runs processes in one root.
+type Runner struct {
+	Judge    judge.Judge
+	Masks    *masks.Planner
+	Isolator port.Isolator
+	Tracker  Tracker
+}
+
+// Spec is a process that the guard has admitted.
+type Spec struct {
+	Launch  port.Launch // but for its View
+	Writes  bool
+	Timeout time.Duration // zero is none
+	Ceiling time.Duration // the longest Timeout that could have been asked for
+	Signals <-chan os.Signal
+}
+
+// Result is what came of a command.
+type Result struct {
+	Started  bool
+	ExitCode int
+	Change   domain.Change
+	Notices  []domain.Notice
+}
+
+// run is a process under supervision.
+type run struct {
+	spec      Spec
+	judge     judge.Judge
+	tier      port.Tier
+	plan      masks.Plan
+	process   port.Process
+	recording Recording
+}
+
+// Run runs a command to its end. If the command was stopped, both results are set.
+func (r Runner) Run(c *call.Call, spec Spec) (result Result, err error) {
+	started, err := r.start(c, spec, Run{Report: func(report Report) {
+		result.Change, result.Notices = report.Change, append(result.Notices, report.Notices...)
+	}})
+	if err != nil {
+		return result, err
+	}
+	defer func() {
+		c.Detach()
+		err = errors.Join(started.recording.End(c, err), err)
+	}()
+	result.Started = true
+	result.ExitCode, result.Notices, err = started.supervise(c)
+	if hosts := started.process.RefusedHosts(); len(hosts) > 0 {
+		result.Notices = append(result.Notices, domain.Notice{Kind: domain.HostsRefused, Names: hosts})
+	}
+	return result, err
+}
+
+func (r Runner) start(c *call.Call, spec Spec, tracked Run) (_ *run, err error) {
+	started := &run{spec: spec, judge: r.Judge, recording: readOnly{}}
+	launch := func(plan masks.Plan) (err error) {
+		started.plan, spec.Launch.View = plan, plan.View
+		started.process, err = r.Isolator.Start(c.Ctx, spec.Launch)
+		return err
+	}
+	var restrictions masks.Restrictions
+	var search errgroup.Group // the first run waits for the disk and for the kernel, so it does both at once
+	if !spec.Writes {
+		search.Go(func() (err error) {
+			restrictions, err = r.Masks.ForReading(c.Ctx)
+			return err
+		})
+	}
+	started.tier, err = r.Isolator.Tier(c.Ctx)
+	if err := cmp.Or(err, search.Wait()); err != nil {
+		return nil, err
+	}
+	if spec.Writes {
+		tracked.Command, tracked.Tier, tracked.Start = c.Event.Command, started.tier, launch
+		started.recording, err = r.Tracker.Begin(c, tracked)
+		return started, err
+	}
+	plan, err := r.Masks.Plan(restrictions, started.tier, masks.Access{})
+	if err != nil {
+		return nil, err
+	}
+	return started, launch(plan)
+}
+
+// supervise waits for the process and passes on signals. It kills the process on cancellation, at the
+// timeout, or when a check fails, and then returns why.
+func (r *run) supervise(c *call.Call) (exitCode int, notices []domain.Notice, stopped error) {
+	exited := make(chan port.Exit, 1)
+	go func() { exited <- r.process.Wait() }()
+	var deadline <-chan time.Time
+	if r.spec.Timeout > 0 {
+		deadline = time.After(r.spec.Timeout)
+	}
+	began, reported := time.Now(), time.Now()
+	check := time.NewTimer(checkInterval)
+	defer check.Stop()
+	for stopped == nil {
+		select {
+		case exit := <-exited:
+			if exit.Limit != "" {
+				stopped = domain.Unavailable.Errorf("the command was stopped by %s", exit.Limit)
+			}
+			return exit.Code, r.explain(exit), stopped
+		case signal := <-r.spec.Signals:
+			r.process.Signal(signal)
+		case <-c.Ctx.Done():
+			stopped = context.Cause(c.Ctx)
+		case <-deadline:
+			stopped = &domain.Error{Code: domain.Timeout, Message: "the command was stopped after " + r.spec.Timeout.String(), Remedy: domain.RaiseTimeout, Detail: r.spec.Ceiling.String()}
+		case now := <-check.C:
+			if err := r.recording.Check(c); err != nil && c.Ctx.Err() == nil {
+				stopped = domain.Rephrase(err, "the command was stopped: %s", domain.Explain(err).Message)
+			}
+			if now.Sub(reported) >= progressInterval {
+				reported = now
+				c.Progress(fmt.Sprintf("running for %s", now.Sub(began).Round(time.Second)))
+			}
+			// Where a check means a scan, checking takes at most a tenth of the time.
+			check.Reset(max(checkInterval, 9*time.Since(now)))
+		}
+	}
+	r.process.Kill()
+	return (<-exited).Code, nil, stopped
+}
+
+// explain says what the policy kept from a process that failed, since that may be the cause.
+func (r *run) explain(exit port.Exit) (notices []domain.Notice) {
+	if exit.Code == 0 {
+		return nil
+	}
+	if counts := r.plan.Counts(); len(counts) > 0 && r.tier.Masks {
+		checkout := !r.judge.Policy.Rules().AllowHidden && gitrules.IsCheckout(r.judge.Files)
+		notices = append(notices, domain.Notice{Kind: domain.PathsMasked, Masks: counts, Checkout: checkout})
+	}
+	if r.judge.Policy.Rules().ReadOnly {
+		notices = append(notices, domain.Notice{Kind: domain.RootReadOnly})
+	} else if r.spec.Writes && !r.plan.IsWritable(domain.RelativePath{}) {
+		notices = append(notices, domain.Notice{Kind: domain.WritesConfined})
+	}
+	return notices
+}

@@ -1,0 +1,294 @@
+package txn
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// Each step of a Txn changes the disk through the writer, and keeps what undo will need.
+
+const (
+	// minKeptAhead is the size from which saving a file's old content is slow enough to do on the side.
+	minKeptAhead = 32 << 10
+	// maxShownContent is the largest new content that history keeps only to show it in a diff.
+	maxShownContent = 256 << 10
+	// maxAppendBase is the largest file that history keeps a copy of when it is appended to.
+	maxAppendBase = 16 << 10
+	// maxHashedMove is the largest moved file that is read to notice a later edit.
+	// Moving a larger one back loses nothing either.
+	maxHashedMove = 16 << 20
+)
+
+// PutFile writes a file in place of current, which is a file, a link or missing.
+func (t *Txn) PutFile(current domain.Entry, content io.Reader, attributes port.Attributes) error {
+	draft, state, err := t.writer.draftFile(current.Path, content, attributes)
+	if err != nil {
+		return t.Fail(err)
+	}
+	return t.Fail(t.put(current, draft, state))
+}
+
+// PutBytes is PutFile for content that history also keeps, to show it in a diff.
+// Of a sizeable file, history's copies and the draft wait for the disk together.
+func (t *Txn) PutBytes(current domain.Entry, content []byte, attributes port.Attributes) error {
+	if current.Size < minKeptAhead {
+		if err := t.PutFile(current, bytes.NewReader(content), attributes); err != nil {
+			return err
+		}
+		return t.KeepForDiff(content)
+	}
+	var ahead errgroup.Group
+	ahead.Go(func() error {
+		defer t.keepAhead(current)
+		return t.KeepForDiff(content)
+	})
+	draft, state, err := t.writer.draftFile(current.Path, bytes.NewReader(content), attributes)
+	if err = cmp.Or(err, ahead.Wait()); err != nil {
+		return t.Fail(err)
+	}
+	return t.Fail(t.put(current, draft, state))
+}
+
+// keepAhead puts a file in history before it is displaced. If that fails, keep tries again and says why.
+func (t *Txn) keepAhead(file domain.Entry) {
+	snapshot := port.Snapshot{Path: file.Path}
+	if !t.Change.TooLarge && t.kept+file.Size <= t.writer.history.Capacity() && Capture(t.writer.files, t.writer.history, &snapshot) == nil {
+		t.early = snapshot
+	}
+}
+
+// PutLink makes a link in place of current, which is a file, a link or missing.
+func (t *Txn) PutLink(current domain.Entry, target string) error {
+	draft, err := t.writer.draftLink(current.Path, target)
+	if err != nil {
+		return t.Fail(err)
+	}
+	return t.Fail(t.put(current, draft, domain.State{Kind: domain.Link, Target: target}))
+}
+
+func (t *Txn) put(current domain.Entry, draft domain.RelativePath, state domain.State) error {
+	step := domain.Step{Action: domain.Set, Path: current.Path, Before: disk.StateOf(current), After: state}
+	stash, err := t.writer.place(step, draft)
+	if err != nil {
+		return err
+	}
+	if current.Kind != domain.Missing {
+		if step.Before, err = t.keep(current, stash); err != nil {
+			return err
+		}
+	}
+	t.Record(step)
+	return nil
+}
+
+// Remove takes away an entry and the entries beneath it, given parents first.
+func (t *Txn) Remove(entry domain.Entry, beneath []domain.Entry) error {
+	stash, err := t.writer.stash(entry)
+	if err != nil {
+		return t.Fail(err)
+	}
+	all := append([]domain.Entry{entry}, beneath...)
+	if !t.Cautious && t.kept+disk.TotalSize(all) > t.writer.history.Capacity() {
+		t.Change.TooLarge = true
+	}
+	for i, gone := range slices.Backward(all) {
+		if err := t.writer.call.Proceed("saved", len(all)-1-i, len(all)); err != nil {
+			return t.Fail(err)
+		}
+		before, err := t.keep(gone, gone.Path.Rebase(entry.Path, stash))
+		if err != nil {
+			return t.Fail(blame(err, stash, entry.Path))
+		}
+		t.Record(domain.Step{Action: domain.Set, Path: gone.Path, Before: before})
+	}
+	return nil
+}
+
+// keep describes a displaced entry and puts its content in history. It reads the stash, which is
+// exactly what was displaced, unless keepAhead has saved that very inode at that size and time.
+func (t *Txn) keep(entry domain.Entry, stash domain.RelativePath) (state domain.State, err error) {
+	state = disk.StateOf(entry)
+	if entry.Kind == domain.Link {
+		state.Target, err = t.writer.files.ReadLink(stash)
+	}
+	if entry.Kind != domain.File {
+		return state, err
+	}
+	if err := t.checkUnchanged(entry.Path, stash); err != nil {
+		return state, err
+	}
+	if t.Change.TooLarge || !t.reserve(entry.Size) {
+		return state, t.giveUpKeeping(entry.Path, stash)
+	}
+	file, err := t.writer.openStash(stash)
+	if err != nil {
+		return state, blame(err, stash, entry.Path)
+	}
+	defer file.Close()
+	displaced, early := file.Entry(), t.early
+	state.Size = displaced.Size
+	if early.Path == entry.Path && early.State.Size == displaced.Size && early.Stamp.Inode == displaced.Stamp.Inode && early.Stamp.Modified == displaced.Stamp.Modified {
+		state.Digest, t.early = early.State.Digest, port.Snapshot{}
+		return state, nil
+	}
+	state.Digest, err = t.writer.history.Put(disk.Content(file), state.Size)
+	return state, err
+}
+
+// checkUnchanged fails with Conflict if a file was written from outside after this Txn read it.
+func (t *Txn) checkUnchanged(path, stash domain.RelativePath) error {
+	read, ok := t.seen[path]
+	if !ok {
+		return nil
+	}
+	delete(t.seen, path)
+	now, err := t.writer.files.Stat(stash)
+	if err == nil && (now.Size != read.Size || now.Stamp.Modified != read.Stamp.Modified) {
+		return domain.Conflict.Errorf("%q was changed by another program during the call; nothing was changed, so try again", path)
+	}
+	return err
+}
+
+func (t *Txn) reserve(size int64) bool {
+	if capacity := t.writer.history.Capacity(); capacity == 0 || t.kept+size > capacity {
+		return false
+	}
+	t.kept += size
+	return true
+}
+
+// giveUpKeeping deals with a displaced file that history has no room for. A cautious Txn sets the file aside instead.
+func (t *Txn) giveUpKeeping(path, stash domain.RelativePath) error {
+	if !t.Change.Revert {
+		t.Change.TooLarge = true
+	}
+	if !t.Cautious || gitrules.IsBoilerplate(path, domain.File) {
+		return nil
+	}
+	name, err := t.writer.setAside(stash, path, 0)
+	if err == nil {
+		t.writer.call.Warnf("what %q held does not fit in history, and is set aside in the state directory as %q", path, name)
+	}
+	return err
+}
+
+// hasSpareRoom reports whether history can afford content that an undo can do without.
+func (t *Txn) hasSpareRoom(size int64) bool { return t.kept+size < t.writer.history.Capacity()/2 }
+
+// KeepForDiff stores small new content, so that history can show it after the file has changed again.
+func (t *Txn) KeepForDiff(content []byte) error {
+	if size := int64(len(content)); size > maxShownContent || !t.hasSpareRoom(size) {
+		return nil
+	}
+	_, err := t.writer.history.Put(bytes.NewReader(content), int64(len(content)))
+	return t.Fail(err)
+}
+
+// Mkdir makes one directory.
+func (t *Txn) Mkdir(path domain.RelativePath) error {
+	step, err := t.writer.mkdir(path)
+	t.Record(step)
+	return t.Fail(err)
+}
+
+// Chmod sets a directory's mode.
+func (t *Txn) Chmod(dir domain.RelativePath, mode fs.FileMode) error {
+	current, err := t.writer.files.Stat(dir)
+	if err != nil || current.Kind != domain.Directory || current.Mode == mode {
+		return t.Fail(err)
+	}
+	step, err := t.writer.chmod(current, mode)
+	if last := len(t.Change.Steps) - 1; last >= 0 && t.Change.Steps[last].Path == dir && t.Change.Steps[last].Action == domain.Set {
+		t.Change.Steps[last].After = step.After
+	} else {
+		t.Record(step)
+	}
+	return t.Fail(err)
+}
+
+// Move renames an entry to a path that is free.
+func (t *Txn) Move(from domain.Entry, to domain.RelativePath) (err error) {
+	step := domain.Step{Action: domain.Move, From: from.Path, Path: to, After: disk.StateOf(from)}
+	if from.Kind == domain.Link {
+		if step.After.Target, err = t.writer.files.ReadLink(from.Path); err != nil {
+			return err
+		}
+	}
+	if from.Kind == domain.File && from.Size <= maxHashedMove {
+		step.After.Digest, _ = disk.Digest(t.writer.files, from.Path) // a file that cannot be read can still be moved
+	}
+	t.Record(step)
+	return t.Fail(t.writer.move(step))
+}
+
+// Append adds content, which has this size and digest, to a file.
+func (t *Txn) Append(file domain.Entry, content io.Reader, size int64, digest domain.Digest) error {
+	step := domain.Step{Action: domain.Append, Path: file.Path, Before: disk.StateOf(file), After: disk.StateOf(file)}
+	step.After.Size += size
+	step.After.Digest = digest
+	if err := t.writer.unshare(file); err != nil {
+		return t.Fail(err)
+	}
+	var err error
+	if step.Before.Digest, err = t.keepAppendBase(file); err != nil {
+		return t.Fail(err)
+	}
+	t.Record(step)
+	return t.Fail(t.writer.append(step, content))
+}
+
+// keepAppendBase stores a small file that is about to grow, so that a forced undo can bring it back after a rewrite.
+func (t *Txn) keepAppendBase(file domain.Entry) (domain.Digest, error) {
+	if file.Size > maxAppendBase || !t.hasSpareRoom(file.Size) {
+		return domain.Digest{}, nil
+	}
+	content, err := disk.Head(t.writer.files, file.Path, file.Size)
+	if errors.Is(err, domain.PermissionDenied) {
+		return domain.Digest{}, nil // a file that cannot be read can still be appended to
+	} else if err != nil {
+		return domain.Digest{}, err
+	}
+	return t.writer.history.Put(bytes.NewReader(content), file.Size)
+}
+
+// Truncate cuts a file to size.
+func (t *Txn) Truncate(file domain.Entry, size int64) error {
+	if err := t.writer.unshare(file); err != nil {
+		return t.Fail(err)
+	}
+	step, stash, err := t.writer.truncate(file, size)
+	if err != nil {
+		return t.Fail(err)
+	}
+	t.Record(step)
+	_, err = t.keep(domain.Entry{Path: file.Path, Kind: domain.File, Size: file.Size - size}, stash)
+	return t.Fail(err)
+}
+
+// Capture puts the file at a snapshot's path in history, and fills the snapshot in.
+// A file that is unreadable, or has just gone, leaves it as it is.
+func Capture(files port.FileReader, history port.HistoryWriter, snapshot *port.Snapshot) (err error) {
+	const clockTick = 20 * time.Millisecond // how long after a write another may leave the same Stamp
+	if file, unreadable := files.Open(snapshot.Path); unreadable == nil {
+		defer file.Close()
+		entry := file.Entry()
+		snapshot.State, snapshot.Stamp = disk.StateOf(entry), entry.Stamp
+		if time.Since(time.Unix(0, entry.Stamp.Changed)).Abs() < clockTick {
+			snapshot.Stamp.Changed = 0 // matches no file, so the next look reads it again
+		}
+		snapshot.State.Digest, err = history.Put(disk.Content(file), entry.Size)
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package domain
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Warning is something that went amiss in a call without stopping it.
+type Warning struct {
+	Message string
+	Rule    Rule // the rule that was broken, if one was
+	Remedy  Remedy
+	Notices []Notice // of runs that have no caller left to tell
+}
+
+// Notice is one fact about a command or job, besides its output. Its Kind says which fields are set.
+type Notice struct {
+	Kind     NoticeKind
+	Paths    []RelativePath
+	Names    []string
+	Breaches []Breach
+	Masks    RuleCounts
+	Change   ChangeID
+	Partial  bool // some of what was to be reverted has no checkpoint
+	Checkout bool // the root is a code checkout, and the policy hides its dot files
+	Err      error
+	Warning  Warning
+}
+
+// NoticeKind is what a Notice tells.
+type NoticeKind uint8
+
+// The kinds of notice.
+const (
+	RevertedBreaches   NoticeKind = iota + 1 // the Breaches were reverted
+	RevertedForRemoval                       // everything was reverted, because the run also removed something
+	RevertedOverQuota                        // everything was reverted, because the root passed its quota
+	RevertKept                               // history has what the revert removed, as Change
+	NotReverted                              // the Paths have no checkpoint, so they stay
+	GitKeysReverted                          // the Names were put back in the git settings at Paths[0]
+	BreachesLeft                             // a job's Breaches stay, since they may be the owner's edits
+	JobStopped                               // and the job was stopped for them
+	RebuildableLeftOut                       // history leaves out the directories with these Names
+	NotUndoable                              // undo cannot restore the Paths
+	MadeListable                             // the Paths got their owner's read permission back
+	NotRecordedYet                           // Err keeps a job's changes from being recorded
+	PathsMasked                              // the run failed, and Masks may be why
+	RootReadOnly                             // the run failed, and could write nothing
+	WritesConfined                           // the run failed, and could write only in the listed directories
+	HostsRefused                             // the network refused the Names
+	RunFailed                                // Err ended the run, or is what it broke
+	JobWarned                                // a Warning arose while no call was waiting for it
+)
+
+// Breach is a path at which a run broke a rule.
+type Breach struct {
+	Path RelativePath
+	Rule Rule
+}
+
+// RuleCount is how many paths one rule masks or freezes.
+type RuleCount struct {
+	Rule  Rule
+	Paths int
+}
+
+// RuleCounts prints as "hidden: 12, secret: 1".
+type RuleCounts []RuleCount
+
+func (counts RuleCounts) String() string {
+	parts := make([]string, len(counts))
+	for i, count := range counts {
+		parts[i] = fmt.Sprintf("%s: %d", count.Rule, count.Paths)
+	}
+	return strings.Join(parts, ", ")
+}

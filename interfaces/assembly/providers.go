@@ -1,0 +1,171 @@
+package assembly
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain/hosts"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/proxy"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/python"
+
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/audit"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/history"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/index"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/journal"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/osfs"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/quota"
+)
+
+// StateDir is the root's own folder in the state directory.
+type StateDir string
+
+// OpenRoot opens the root.
+func OpenRoot(settings config.Config, c *Closing) (*osfs.PathSandbox, func(), error) {
+	root, err := settings.RootPath()
+	if err != nil {
+		return nil, nil, err
+	}
+	paths, err := osfs.NewPathSandbox(root)
+	if err != nil {
+		return nil, nil, err
+	}
+	return paths, c.later(paths.Close), nil
+}
+
+// FindState finds the root's folder in the state directory.
+func FindState(settings config.Config, paths *osfs.PathSandbox) (StateDir, error) {
+	dir, err := settings.StatePath(paths.SandboxRoot())
+	return StateDir(dir), err
+}
+
+// NewPolicy compiles the rules.
+func NewPolicy(settings config.Config, paths *osfs.PathSandbox) (*domain.Policy, error) {
+	var auditFiles []string
+	if settings.AuditLog != "" {
+		auditFiles = audit.Files(settings.AuditLog)
+	}
+	rules, err := settings.Rules(paths.SandboxRoot(), auditFiles...)
+	if err != nil {
+		return nil, err
+	}
+	return domain.NewPolicy(rules)
+}
+
+// NewFiles provides the port.FileSystem.
+func NewFiles(disk *osfs.Repository, options Options) port.FileSystem {
+	return wrap[port.FileSystem](options.Wrap.Files, disk)
+}
+
+// NewIndex provides the port.Index.
+func NewIndex(files port.FileSystem, policy *domain.Policy, options Options, c *Closing) (port.Index, func()) {
+	tree := index.New(files, index.Options{Private: policy.Rules().Private, OneShot: options.Use != Lasting})
+	return wrap[port.Index](options.Wrap.Index, tree), c.later(tree.Close)
+}
+
+// NewQuotaReport provides the port.QuotaReport. It fails if the unused quota exceeds the free disk.
+func NewQuotaReport(
+	ctx context.Context, disk *osfs.Repository, files port.FileSystem, tree port.Index, lock port.Journal, policy *domain.Policy, options Options,
+) (port.QuotaReport, func(), error) {
+	rules := policy.Rules()
+	if !rules.ReadOnly {
+		if err := quota.CheckDisk(ctx, rules.Quota, tree, disk.FreeSpace); err != nil {
+			return nil, nil, err
+		}
+	}
+	warn := func(err error) { options.Log.Warn().Err(err).Msg("cannot save " + domain.QuotaFile) }
+	report := quota.NewReport(files, tree, lock, policy, quota.Options{OneShot: options.Use != Lasting, OnError: warn})
+	return wrap[port.QuotaReport](options.Wrap.Report, report), func() {
+		if options.Use == OneLook {
+			return
+		}
+		if err := report.Close(); err != nil {
+			warn(err)
+		}
+	}, nil
+}
+
+// NewHistory provides the port.History.
+func NewHistory(settings config.Config, state StateDir, options Options, c *Closing) (port.History, func()) {
+	store := history.New(string(state), settings.HistorySize)
+	return wrap[port.History](options.Wrap.History, store), c.later(store.Close)
+}
+
+// NewJournal provides the port.Journal.
+func NewJournal(state StateDir, options Options, c *Closing) (port.Journal, func()) {
+	notes := journal.New(string(state))
+	return wrap[port.Journal](options.Wrap.Journal, notes), c.later(notes.Close)
+}
+
+// NewAudit provides the port.Audit.
+func NewAudit(settings config.Config, state StateDir, options Options, c *Closing) (port.Audit, func()) {
+	log := audit.New(cmp.Or(settings.AuditLog, filepath.Join(string(state), audit.FileName)), options.Log)
+	return wrap[port.Audit](options.Wrap.Audit, log), c.later(log.Close)
+}
+
+// NewIsolator provides the port.Isolator, with a proxy if some host is allowed.
+func NewIsolator(
+	settings config.Config, paths *osfs.PathSandbox, state StateDir, log port.Audit, options Options, c *Closing,
+) (port.Isolator, func(), error) {
+	allowed, err := hosts.Parse(settings.AllowedDomains)
+	if err != nil {
+		return nil, nil, err
+	}
+	var network isolation.Proxy // nil is no network
+	if !allowed.Empty() {
+		network = proxy.New(allowed, log)
+	}
+	isolator := isolation.New(isolation.Options{
+		Root:         paths.SandboxRoot(),
+		StateDir:     string(state),
+		Tier:         settings.Isolation,
+		ReadOnly:     settings.ReadOnly,
+		MemoryLimit:  settings.MemoryLimit,
+		MaxProcesses: settings.ProcessLimit,
+		ScratchLimit: settings.ScratchLimit,
+		PassEnv:      settings.PassEnv,
+		ReadPaths:    settings.ReadPaths,
+		Proxy:        network,
+		OneShot:      options.Use != Lasting,
+	})
+	return wrap[port.Isolator](options.Wrap.Isolator, isolator), c.later(isolator.Close), nil
+}
+
+// NewPython provides the port.Python.
+func NewPython(settings config.Config, paths *osfs.PathSandbox, isolator port.Isolator, options Options, c *Closing) (port.Python, func()) {
+	runner := python.New(python.Options{
+		Interpreter: settings.Python, Root: paths.SandboxRoot(), Memory: settings.PythonMemoryLimit, OneShot: options.Use != Lasting,
+	}, isolator)
+	return wrap[port.Python](options.Wrap.Python, runner), c.later(runner.Close)
+}
+
+// NewGuard provides the guard, and has it finish what a killed process left undone.
+func NewGuard(ctx context.Context, settings config.Config, policy *domain.Policy, ports guard.Ports, paths *osfs.PathSandbox, options Options) (*guard.Guard, error) {
+	home, _ := os.UserHomeDir() // without one, no path is under it
+	g, err := guard.Open(guard.Config{Policy: policy, Limits: settings.Limits(), Router: command.NewRouter(settings.FastPath, paths.SandboxRoot(), home), Ports: ports})
+	if err != nil {
+		return nil, err
+	}
+	// Reads can be served regardless, and every change tries again before it begins.
+	if err := g.Recover(ctx); err != nil {
+		options.Log.Warn().Err(err).Msg("cannot finish the change that an earlier process left")
+	}
+	return g, nil
+}
+
+// NewApp provides the use cases. Its clean-up ends the jobs and waits for the calls in flight.
+func NewApp(settings config.Config, g *guard.Guard, runtime port.Python) (*application.App, func()) {
+	app := application.New(g, guard.NewPython(g, runtime, settings.PythonRules()))
+	return app, func() {
+		app.Close()
+		g.Close()
+	}
+}

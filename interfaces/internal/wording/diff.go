@@ -1,0 +1,56 @@
+package wording
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// Diff returns a change and its steps as one unified diff, cut at a line before maxBytes unless that is zero.
+func Diff(ctx context.Context, history *application.History, id domain.ChangeID, maxBytes int) (change guard.Recorded, diff string, cut bool, err error) {
+	var text []byte
+	change, err = history.Diffs(ctx, id, func(step domain.Step, lines string) bool {
+		text = append(append(text, heading(step, lines != "")...), lines...)
+		cut = maxBytes > 0 && len(text) > maxBytes
+		return !cut
+	})
+	if cut {
+		text = text[:bytes.LastIndexByte(text[:maxBytes], '\n')+1]
+	}
+	return change, string(text), cut, err
+}
+
+// heading is a line that starts with "#", for what a diff of text does not show.
+func heading(step domain.Step, hasText bool) string {
+	before, after := step.Before, step.After
+	switch {
+	case step.Action == domain.Move:
+		return fmt.Sprintf("# moved %s %q to %q\n", after.Kind, step.From, step.Path)
+	case step.Action == domain.Append:
+		return fmt.Sprintf("# appended %d bytes to %q\n", after.Size-before.Size, step.Path)
+	case step.Action == domain.Truncate:
+		return fmt.Sprintf("# cut the last %d bytes from %q\n", before.Size-after.Size, step.Path)
+	case before == after:
+		return fmt.Sprintf("# left %q as it was\n", step.Path)
+	case hasText && before.Kind != domain.Link && after.Kind != domain.Link && (before.Kind != after.Kind || before.Mode == after.Mode):
+		return ""
+	}
+	return fmt.Sprintf("# %s %q: %s to %s\n", step.Verb(), step.Path, summaryOf(before), summaryOf(after))
+}
+
+func summaryOf(state domain.State) string {
+	switch state.Kind {
+	case domain.File:
+		return fmt.Sprintf("file (%s, mode %04o)", domain.FormatSize(state.Size), uint32(state.Mode.Perm()))
+	case domain.Directory:
+		return fmt.Sprintf("directory (mode %04o)", uint32(state.Mode.Perm()))
+	case domain.Link:
+		return fmt.Sprintf("link (%q)", state.Target)
+	default:
+		return "nothing"
+	}
+}
