@@ -1,9 +1,9 @@
 package guard
 
 import (
-	"bytes"
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
@@ -98,7 +98,7 @@ func (g *Guard) checkMayWrite(ctx context.Context) error {
 	if forbidsWrites(ctx) {
 		return domain.InvalidArgument.Errorf("a call that was declared to only read cannot change the root")
 	}
-	if g.calls.isGoroutineMarked() {
+	if g.calls.isInUseCase() {
 		return domain.InvalidArgument.Errorf("a change cannot begin inside a Read or an Update; use the Tx of one Update")
 	}
 	return nil
@@ -108,9 +108,9 @@ func (g *Guard) checkMayWrite(ctx context.Context) error {
 type openCalls struct {
 	inFlight sync.WaitGroup
 
-	mu      sync.Mutex
-	refusal error           // of every call from now on
-	marked  map[string]bool // the goroutines that are inside a use case
+	mu       sync.Mutex
+	refusal  error        // of every call from now on
+	useCases []*callStack // of those that are running
 }
 
 func (o *openCalls) enter() error {
@@ -129,31 +129,39 @@ func (o *openCalls) close(refusal error) {
 	o.inFlight.Wait()
 }
 
-func (o *openCalls) markGoroutine() (unmark func()) {
-	id := goroutineID()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.marked[id] {
-		return func() {}
+// callStack is a goroutine's return addresses, innermost first. It is all that tells a nested call from
+// a concurrent one: a use case is handed no context of its own, so both come with the same.
+type callStack []uintptr
+
+// stackAbove returns the stack without the function that asks for it.
+func stackAbove() callStack {
+	for stack := make(callStack, 64); ; stack = make(callStack, 2*len(stack)) {
+		if depth := runtime.Callers(3, stack); depth < len(stack) {
+			return stack[:depth]
+		}
 	}
-	o.marked[id] = true
-	return func() {
+}
+
+func (o *openCalls) runUseCase(use func() error) error {
+	stack := new(stackAbove())
+	o.mu.Lock()
+	o.useCases = append(o.useCases, stack)
+	o.mu.Unlock()
+	defer func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		delete(o.marked, id)
-	}
+		o.useCases = slices.DeleteFunc(o.useCases, func(other *callStack) bool { return other == stack })
+	}()
+	return use()
 }
 
-func (o *openCalls) isGoroutineMarked() bool {
+// isInUseCase reports whether the caller was called, however indirectly, by a running use case.
+func (o *openCalls) isInUseCase() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return len(o.marked) > 0 && o.marked[goroutineID()]
-}
-
-// goroutineID is all that tells a nested call from a concurrent one: a use case is handed no context
-// of its own, so both come with the same. A stack trace begins "goroutine 7 [running]".
-func goroutineID() string {
-	trace := make([]byte, 32)
-	id, _, _ := bytes.Cut(trace[:runtime.Stack(trace, false)], []byte(" ["))
-	return string(id)
+	if len(o.useCases) == 0 {
+		return false
+	}
+	own := stackAbove()
+	return slices.ContainsFunc(o.useCases, func(outer *callStack) bool { return slices.Equal(own[max(0, len(own)-len(*outer)):], *outer) })
 }

@@ -81,7 +81,6 @@ func Open(config Config) (*Guard, error) {
 		ports.Report = noReport{}
 	}
 	g := &Guard{policy: policy, limits: limits, ports: ports, router: config.Router, rate: rate.NewLimiter(rate.Inf, 0)}
-	g.calls.marked = map[string]bool{}
 	if g.router == nil {
 		g.router = command.NewRouter(command.DefaultFastPath(), ports.Files.Root(), "")
 	}
@@ -153,10 +152,10 @@ func (g *Guard) Read(ctx context.Context, operation string, use func(*View) erro
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if !forbidsWrites(ctx) { // if it does, a nested write is caught without the cost of looking at the stack
-			defer g.calls.markGoroutine()()
+		if forbidsWrites(ctx) { // so a nested write is caught without the cost of looking at the stack
+			return use(g.newView(c))
 		}
-		return use(g.newView(c))
+		return g.calls.runUseCase(func() error { return use(g.newView(c)) })
 	})
 }
 
@@ -171,7 +170,6 @@ func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) erro
 		if err := g.checkMayWrite(ctx); err != nil {
 			return err
 		}
-		defer g.calls.markGoroutine()()
 		unlock, err := g.store.Lock(c)
 		if err != nil {
 			return err
@@ -182,7 +180,7 @@ func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) erro
 			if err != nil {
 				return err
 			}
-			return use(tx)
+			return g.calls.runUseCase(func() error { return use(tx) })
 		})
 		c.Event.Change = change.ID
 		return err

@@ -155,6 +155,7 @@ func (c *conn) inTurn(next mcp.MethodHandler) mcp.MethodHandler {
 		if !ok {
 			return next(ctx, method, request)
 		}
+		growStack(0)
 		call.Params.Arguments = json.RawMessage(e.arguments)
 		result, err := next(e.ctx, method, call)
 		if answer, ok := result.(*mcp.CallToolResult); ok && err == nil {
@@ -162,6 +163,15 @@ func (c *conn) inTurn(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		return result, err
 	}
+}
+
+// growStack has the SDK's new goroutine grow its stack once, while there is little to copy. Left to itself
+// it grows three times, deep in a call, which is a tenth of the time of a small read.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [24 << 10]byte
+	return frame[i]
 }
 
 // outOfTurn is the middleware that takes a call out of the queue while it waits for the client. A person
