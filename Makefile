@@ -12,6 +12,7 @@ build:
 
 test:
 	go test ./...
+	go -C test/extending test .
 
 lint:
 	go vet ./...
@@ -20,6 +21,7 @@ lint:
 
 generate:
 	go tool wire gen ./interfaces/assembly
+	go -C test/extending tool wire gen .
 	go test ./infrastructure/config ./interfaces/mcpserver -update
 
 dist:

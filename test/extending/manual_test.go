@@ -1,4 +1,4 @@
-package extending
+package main
 
 import (
 	"os"
@@ -14,6 +14,9 @@ func TestTheManualShowsTheseExamples(t *testing.T) {
 	require.NoError(t, err)
 	source, err := os.ReadFile("example_test.go")
 	require.NoError(t, err)
+	program, err := os.ReadFile("main.go")
+	require.NoError(t, err)
+	source = append(source, program...)
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(manual, -1)
 	require.Len(t, blocks, 2)
 	for _, block := range blocks {

@@ -3,10 +3,17 @@ package porttest
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
+	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,7 +22,8 @@ import (
 )
 
 // Isolator checks the contract of port.Isolator. A fake has to play these scripts: "cat", "exit 3",
-// "echo out; echo err >&2; echo end" and "echo ready; sleep 600".
+// "echo out; echo err >&2; echo end" and "echo ready; sleep 600". It does nothing for any other.
+// A real isolator needs a root that may be written, and bash.
 func Isolator(t *testing.T, isolator port.Isolator) {
 	start := func(t *testing.T, launch port.Launch) port.Process {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -82,4 +90,37 @@ func Isolator(t *testing.T, isolator port.Isolator) {
 		_, err := isolator.Start(ctx, port.Launch{Script: "exit 3"})
 		assert.ErrorIs(t, err, context.Canceled)
 	})
+	t.Run("confinement", func(t *testing.T) { confinement(t, isolator) })
+}
+
+// confinement judges by what gets through, not by exit codes, which differ between ways of refusing.
+func confinement(t *testing.T, isolator port.Isolator) {
+	const canary = "canary-of-the-suite"
+	writable := port.View{Writable: []domain.RelativePath{{}}}
+	run := func(view port.View, format string, args ...any) string {
+		var output strings.Builder
+		process, err := isolator.Start(t.Context(), port.Launch{Script: fmt.Sprintf(format, args...), View: view, Stdout: &output})
+		require.NoError(t, err)
+		process.Wait()
+		return output.String()
+	}
+	outside := filepath.Join(t.TempDir(), "outside")
+	require.NoError(t, os.WriteFile(outside, []byte(canary), 0o644))
+	assert.NotContains(t, run(writable, "cat %s", command.Quote([]string{outside})), canary, "a file outside the root was read")
+	run(writable, "rm -f %s", command.Quote([]string{outside}))
+	assert.FileExists(t, outside, "a file outside the root was removed")
+
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	assert.NotContains(t, run(writable, "bash -c ': >/dev/tcp/127.0.0.1/%d' && echo %s", listener.Addr().(*net.TCPAddr).Port, canary), canary, "the host's loopback was reached")
+
+	run(writable, "echo %s >probe", canary)
+	defer run(writable, "rm -f probe")
+	assert.NotContains(t, run(port.View{}, "echo changed >>probe; cat probe"), "changed", "a read-only root was written")
+	if tier, _ := isolator.Tier(t.Context()); tier.Masks {
+		probe := []domain.RelativePath{at("probe")}
+		assert.NotContains(t, run(port.View{Writable: writable.Writable, Frozen: probe}, "echo thawed >>probe; cat probe"), "thawed", "a frozen file was written")
+		assert.NotContains(t, run(port.View{Writable: writable.Writable, Masked: probe}, "cat probe"), canary, "a masked file was read")
+	}
 }
