@@ -73,6 +73,21 @@ func TestEveryWayIntoAViewIsJudged(t *testing.T) {
 	})
 }
 
+func TestAListedEntryIsJudgedThoughBinaryFilesAreOn(t *testing.T) {
+	newWorld(t, tree{".env": "secret"}).view(func(v *guard.View) {
+		assert.ErrorIs(t, errorOf(v.OpenListed(domain.Entry{Path: p(".env")})), domain.Forbidden)
+	})
+}
+
+func TestASpecialFileIsRefusedUnderTheNameThatWasGiven(t *testing.T) {
+	w := newWorld(t, tree{"link": "-> pipe"})
+	w.files.PutSpecial("pipe")
+	w.view(func(v *guard.View) {
+		assert.ErrorContains(t, errorOf(v.Open(p("link"))), `forbidden: "link" is a FIFO`)
+		assert.ErrorContains(t, v.CheckWrite(p("link"), 0), `forbidden: "link" is a FIFO`)
+	})
+}
+
 func TestHistoryHidesWhatAStricterPolicyMayNotRead(t *testing.T) {
 	w := newWorld(t, tree{"old": "old"}, project)
 	w.run(func() {

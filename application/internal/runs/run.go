@@ -68,7 +68,9 @@ func (r Runner) Run(c *call.Call, spec Spec) (result Result, err error) {
 	}
 	defer func() {
 		c.Detach()
-		err = errors.Join(started.recording.End(c, err), err)
+		if failure := started.recording.End(c, err); failure != nil {
+			err = errors.Join(failure, err)
+		}
 	}()
 	result.Started = true
 	result.ExitCode, result.Notices, err = started.supervise(c)
