@@ -7,6 +7,9 @@ linters:
     misspell: {ignore-rules: [cancelled]}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These tests were written against the first release, and show that its deprecated names still work.
+      - {path: '^application/[a-z]+_test\.go', text: SA1019}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

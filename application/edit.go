@@ -166,7 +166,7 @@ func (e *editor) open(v *guard.View, path domain.RelativePath, named text.Encodi
 func (e *editor) apply(d *editedText, number int, edit Edit) error {
 	// Decoded text may be three times the size of its file; the write applies the limit exactly.
 	limit := min(maxInMemory, 3*min(maxInMemory, cmp.Or(e.policy.Rules().MaxFileSize, maxInMemory)))
-	outcome, err := d.document.Apply(text.Edit{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll}, int(limit))
+	outcome, err := d.document.Replace(text.Edit{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll}, int(limit))
 	if err != nil {
 		return domain.Rephrase(err, "nothing was changed, because of edit %d in %q: %s", number, d.given, domain.Explain(err).Message)
 	}

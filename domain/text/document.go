@@ -53,9 +53,9 @@ func (d *Document) Text() string { return d.text }
 // Bytes returns the file's content.
 func (d *Document) Bytes() string { return d.encoding.Mark() + d.raw }
 
-// Apply makes an edit, or fails with InvalidArgument, NoMatch or AmbiguousMatch and changes nothing.
+// Replace makes an edit, or fails with InvalidArgument, NoMatch or AmbiguousMatch and changes nothing.
 // It fails with FileTooLarge rather than let the text grow past maxLength.
-func (d *Document) Apply(edit Edit, maxLength int) (Outcome, error) {
+func (d *Document) Replace(edit Edit, maxLength int) (Outcome, error) {
 	if edit.Old == "" {
 		return Outcome{}, domain.AppendInstead.For(domain.InvalidArgument.Errorf(
 			"oldText is empty; to insert, give a neighbouring line as oldText and repeat it in newText"))

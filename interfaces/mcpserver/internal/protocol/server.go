@@ -45,7 +45,7 @@ func NewServer(self *mcp.Implementation, instructions string, log zerolog.Logger
 	return server
 }
 
-// Recover, deferred, turns a panic into an error for the client and a stack trace for the log.
+// Recover is deferred to turn a panic into an error for the client and a stack trace for the log.
 func Recover(err *error, log zerolog.Logger) {
 	if cause := recover(); cause != nil {
 		log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a request panicked")
