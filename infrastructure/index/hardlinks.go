@@ -51,19 +51,19 @@ func (h *hardLinks) mark(inode uint64, unknownNames bool) {
 	h.changed[inode] = h.changed[inode] || unknownNames
 }
 
-// suspects returns the names that may have changed without an event, and true for those that surely did.
-func (h *hardLinks) suspects(top *directory) map[domain.RelativePath]bool {
-	suspects := map[domain.RelativePath]bool{}
+// suspects returns the names that may have changed without an event. Those that surely did count as written.
+func (h *hardLinks) suspects(top *directory) map[domain.RelativePath]cause {
+	suspects := map[domain.RelativePath]cause{}
 	if len(h.names) <= fewSharedFiles {
 		for _, names := range h.names {
 			for _, p := range names {
-				suspects[p] = false
+				suspects[p] = suspected
 			}
 		}
 	}
 	for inode := range h.changed {
 		for _, p := range h.names[inode] {
-			suspects[p] = true
+			suspects[p] = written
 		}
 	}
 	if slices.Contains(slices.Collect(maps.Values(h.changed)), true) {
@@ -72,12 +72,12 @@ func (h *hardLinks) suspects(top *directory) map[domain.RelativePath]bool {
 	return suspects
 }
 
-func (h *hardLinks) findUnknownNames(dir *directory, found map[domain.RelativePath]bool) {
+func (h *hardLinks) findUnknownNames(dir *directory, found map[domain.RelativePath]cause) {
 	for name, child := range dir.children {
 		if child.directory != nil {
 			h.findUnknownNames(child.directory, found)
 		} else if h.changed[child.stamp.Inode] {
-			found[dir.path.Child(name)] = true
+			found[dir.path.Child(name)] = written
 		}
 	}
 }

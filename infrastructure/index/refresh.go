@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -57,15 +58,9 @@ func (x *Index) catchUp(ctx context.Context, news news) error {
 	for dir := range x.tree.unwatched {
 		news.add(dir.path, suspected)
 	}
-	var subtrees []*directory
-	for _, p := range slices.SortedFunc(maps.Keys(news.paths), domain.RelativePath.Compare) {
-		dir, err := x.examine(p, news.paths[p])
-		if err != nil {
-			return err
-		}
-		if dir != nil && (len(subtrees) == 0 || !p.Within(subtrees[len(subtrees)-1].path)) {
-			subtrees = append(subtrees, dir)
-		}
+	subtrees, err := x.examineAll(news.paths)
+	if err != nil {
+		return err
 	}
 	unwatched := slices.Collect(maps.Keys(x.tree.unwatched))
 	if err := x.scan(ctx, subtrees, true); err != nil {
@@ -74,25 +69,26 @@ func (x *Index) catchUp(ctx context.Context, news news) error {
 	if err := x.scan(ctx, unwatched, false); err != nil {
 		return err
 	}
-	return x.examineHardLinks(ctx)
+	subtrees, err = x.examineAll(x.tree.links.suspects(x.tree.top.directory))
+	if err != nil {
+		return err
+	}
+	return x.scan(ctx, subtrees, true)
 }
 
-func (x *Index) examineHardLinks(ctx context.Context) error {
+// examineAll looks at the paths, parents first, and returns the topmost directories beneath which all must be listed.
+func (x *Index) examineAll(paths map[domain.RelativePath]cause) ([]*directory, error) {
 	var subtrees []*directory
-	for p, changed := range x.tree.links.suspects(x.tree.top.directory) {
-		why := suspected
-		if changed {
-			why = written
-		}
-		dir, err := x.examine(p, why)
+	for _, p := range slices.SortedFunc(maps.Keys(paths), domain.RelativePath.Compare) {
+		dir, err := x.examine(p, paths[p])
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if dir != nil {
+		if dir != nil && (len(subtrees) == 0 || !p.Within(subtrees[len(subtrees)-1].path)) {
 			subtrees = append(subtrees, dir)
 		}
 	}
-	return x.scan(ctx, subtrees, true)
+	return subtrees, nil
 }
 
 // examine looks at one path, and returns the directory there if all beneath it must be listed.
@@ -141,10 +137,7 @@ func (x *Index) scan(ctx context.Context, dirs []*directory, deep bool) error {
 	s := &scanner{Index: x}
 	s.group.SetLimit(min(2*runtime.GOMAXPROCS(0), 16))
 	err := s.listAll(ctx, dirs, deep)
-	if other := s.group.Wait(); err == nil {
-		err = other
-	}
-	return err
+	return cmp.Or(err, s.group.Wait())
 }
 
 func (s *scanner) listAll(ctx context.Context, dirs []*directory, deep bool) error {
