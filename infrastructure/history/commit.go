@@ -56,11 +56,8 @@ func (s *Store) write(l *ledger, record port.Record) error {
 			return err
 		}
 	}
-	if len(record.Change.Steps) == 0 {
-		return l.apply(counts, s.batch.bodies)
-	}
 	counts.addSteps(record.Change.Steps, +1)
-	if err := l.apply(counts, s.batch.bodies); err != nil {
+	if err := l.apply(counts, s.batch.bodies); err != nil || len(record.Change.Steps) == 0 {
 		return err
 	}
 	if err := l.addChange(record.Change, record.Token); err != nil {

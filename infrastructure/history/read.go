@@ -29,7 +29,9 @@ func (s *Store) Changes(before domain.ChangeID, limit int) ([]domain.Change, err
 }
 
 func (s *Store) changes(oldest, newest domain.ChangeID, limit int) (changes []domain.Change, err error) {
-	err = s.read(func(db *database) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err = s.use(ifPresent, func(db *database) error {
 		changes = nil
 		var row storedChange
 		err := db.query(`SELECT id, record FROM changes WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?`, int64(oldest), int64(newest), limit).
@@ -91,7 +93,7 @@ func (s *Store) Checkpoint() (snapshots []port.Snapshot, err error) {
 	return snapshots, nil
 }
 
-// readCheckpoint is read, after which the caller knows of any loss.
+// readCheckpoint runs do if there is a store, after which the caller knows of any loss.
 func (s *Store) readCheckpoint(do func(*database) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -101,13 +101,6 @@ func (s *Store) attempt(mode access, do func(*database) error) error {
 	return do(s.db)
 }
 
-// read is use for the methods that only look.
-func (s *Store) read(do func(*database) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.use(ifPresent, do)
-}
-
 func explain(err error) error {
 	switch _, known := errors.AsType[*domain.Error](err); {
 	case known:
