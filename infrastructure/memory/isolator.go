@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -55,11 +56,14 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 	i.launches = append(i.launches, launch)
 	i.mu.Unlock()
 
+	launch.Stdin = cmp.Or[io.Reader](launch.Stdin, strings.NewReader(""))
+	launch.Stdout = cmp.Or(launch.Stdout, io.Discard)
+	launch.Stderr = cmp.Or(launch.Stderr, io.Discard)
 	p := &process{done: make(chan struct{})}
 	ctx, p.cancel = context.WithCancel(context.WithValue(context.Background(), processKey{}, p))
 	go func() {
 		defer close(p.done)
-		exit := i.play(ctx, withStreams(launch))
+		exit := i.play(ctx, launch)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.exit = exit; p.signal != 0 {
@@ -82,19 +86,6 @@ func RefuseHost(ctx context.Context, host string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refused = append(p.refused, host)
-}
-
-func withStreams(launch port.Launch) port.Launch {
-	if launch.Stdin == nil {
-		launch.Stdin = strings.NewReader("")
-	}
-	if launch.Stdout == nil {
-		launch.Stdout = io.Discard
-	}
-	if launch.Stderr == nil {
-		launch.Stderr = io.Discard
-	}
-	return launch
 }
 
 type processKey struct{}
