@@ -55,15 +55,15 @@ func joinList(items []string) string {
 	return strings.Join(quoted, ",")
 }
 
-// list is the syntax of a list whose items all pass check.
-func list(of string, check func(item string) error) syntax[[]string] {
+// list is the syntax of a list whose items are all valid.
+func list(of string, valid func(item string) bool) syntax[[]string] {
 	return syntax[[]string]{
 		form:   form{kind: "list", accepts: "a list of " + of, whenEmpty: "none"},
 		format: joinList,
 		read: func(v value) ([]string, error) {
 			items, err := splitList(v.text)
 			for _, item := range items {
-				if check(item) != nil || strings.ContainsFunc(item, unicode.IsControl) {
+				if !valid(item) || strings.ContainsFunc(item, unicode.IsControl) {
 					return nil, fmt.Errorf("the item %s is not valid", quote(item))
 				}
 			}
@@ -72,67 +72,57 @@ func list(of string, check func(item string) error) syntax[[]string] {
 	}
 }
 
-func anything(string) error { return nil }
-
-func unless(bad bool) error {
-	if bad {
-		return errMalformed
-	}
-	return nil
-}
+func anything(string) bool { return true }
 
 func extensions() syntax[[]string] {
-	return list("extensions such as txt, .tar.gz or none", func(item string) error {
+	return list("extensions such as txt, .tar.gz or none", func(item string) bool {
 		_, err := domain.NewExtension(item)
-		return err
+		return err == nil
 	})
 }
 
 // directories are checked against the root only once it is known, since they may be absolute.
 func directories() syntax[[]string] {
-	s := list(`directories in the root, with no ".."`, func(item string) error {
-		if filepath.IsAbs(item) {
-			return nil
-		}
+	s := list(`directories in the root, with no ".."`, func(item string) bool {
 		_, err := domain.NewRelativePath(item)
-		return err
+		return err == nil || filepath.IsAbs(item)
 	})
 	s.whenEmpty = "the whole root"
 	return s
 }
 
 func patterns() syntax[[]string] {
-	s := list("gitignore-style patterns such as *.pem", ignore.Check)
+	s := list("gitignore-style patterns such as *.pem", func(item string) bool { return ignore.Check(item) == nil })
 	s.whenEmpty = "only the built-in ones"
 	return s
 }
 
 func names(of string) syntax[[]string] {
-	return list(of, func(item string) error {
-		return unless(strings.ContainsAny(item, `/\*`) || item == "." || item == "..")
+	return list(of, func(item string) bool {
+		return !strings.ContainsAny(item, `/\*`) && item != "." && item != ".."
 	})
 }
 
 func hostPatterns() syntax[[]string] {
-	return list("hosts such as example.com, *.example.com or host:8080", func(item string) error {
+	return list("hosts such as example.com, *.example.com or host:8080", func(item string) bool {
 		_, err := hosts.Parse([]string{item})
-		return err
+		return err == nil
 	})
 }
 
 func notInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 func variableNames() syntax[[]string] {
-	return list("variable names such as NODE_ENV or CARGO_*", func(item string) error {
-		return unless(strings.ContainsFunc(strings.ReplaceAll(item, "*", ""), notInName))
+	return list("variable names such as NODE_ENV or CARGO_*", func(item string) bool {
+		return !strings.ContainsFunc(strings.ReplaceAll(item, "*", ""), notInName)
 	})
 }
 
 func moduleNames() syntax[[]string] {
-	return list("module names such as csv or urllib.parse", func(item string) error {
-		return unless(slices.ContainsFunc(strings.Split(item, "."), func(name string) bool {
+	return list("module names such as csv or urllib.parse", func(item string) bool {
+		return !slices.ContainsFunc(strings.Split(item, "."), func(name string) bool {
 			return name == "" || strings.ContainsFunc(name, notInName)
-		}))
+		})
 	})
 }
 
