@@ -62,7 +62,8 @@ func newDoctor(s *settings) *cobra.Command {
 
 func diagnose(ctx context.Context, box session) diagnosis {
 	tier, refusal := box.Commands.Tier(ctx)
-	_, pythonErr := box.Python.Run(guard.WithOperation(ctx, "run_python"), trialRun())
+	trialRun := application.PythonRequest{Source: application.PythonSource{Code: "None"}}
+	_, pythonErr := box.Python.Run(guard.WithOperation(ctx, "run_python"), trialRun)
 	d := diagnosis{
 		Version: version(), System: runtime.GOOS + "/" + runtime.GOARCH,
 		Root: box.Root(), StateDir: box.state, Settings: box.loaded.Effective(),
@@ -75,10 +76,6 @@ func diagnose(ctx context.Context, box session) diagnosis {
 		}
 	}
 	return d
-}
-
-func trialRun() application.PythonRequest {
-	return application.PythonRequest{Source: application.PythonSource{Code: "None"}}
 }
 
 func verdictOf(err error) verdict {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -33,9 +34,7 @@ A FILE that is not found from here is looked for in the root.`,
 				if !json.Valid([]byte(flag[1])) {
 					return usagef("--%s is not JSON: %s", flag[0], shorten(flag[1], 80))
 				}
-				if call.Function == "" {
-					call.Function = "resolve"
-				}
+				call.Function = cmp.Or(function, "resolve")
 			}
 			return s.once(assembly.OneLook, nil, func(ctx context.Context, box session) error { return runPython(ctx, box, files[0], call) })
 		},
