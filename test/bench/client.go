@@ -63,11 +63,20 @@ func (s *server) call(tool string, arguments object) answer {
 	return a
 }
 
-// A step is one call of a pipeline, and the check of its answer.
+// A step is one call, and the check of its answer.
 type step struct {
 	tool      string
 	arguments object
 	verify    func(answer)
+}
+
+// repeating is the trial that takes the same step every time.
+func (s *server) repeating(st step) trial {
+	return func() time.Duration {
+		a := s.call(st.tool, st.arguments)
+		st.verify(a)
+		return a.took
+	}
 }
 
 // pipeline makes count calls, with width of them in flight.

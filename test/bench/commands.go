@@ -93,21 +93,15 @@ func (l *lab) smallRoot() string {
 
 func (l *lab) listingBy(dir string, argv ...string) trial {
 	want := visibleNames(dir)
-	return func() time.Duration {
-		printed, took := execute(l.ctx, dir, "", argv...)
-		expectItems(strings.Fields(printed), want)
-		return took
-	}
+	return l.running(dir, "", argv, func(printed string) { expectItems(strings.Fields(printed), want) })
 }
 
 func fastListing(s *server) trial {
 	want := visibleNames(s.root)
-	return func() time.Duration {
-		a := s.call("run_command", object{"command": "ls"})
+	return s.repeating(step{"run_command", object{"command": "ls"}, func(a answer) {
 		expect(a.Route == "fast", "ls took the route %q", a.Route)
 		expectItems(strings.Fields(a.text), want)
-		return a.took
-	}
+	}})
 }
 
 func echoing(s *server) trial {

@@ -69,11 +69,7 @@ func reading(size int) func(*server) trial {
 	return func(s *server) trial {
 		path, content := s.path("read.txt"), sourceText(size, 0)
 		put(path, content)
-		return func() time.Duration {
-			a := s.call("read_text_file", object{"path": path})
-			expectText(a.text, content)
-			return a.took
-		}
+		return s.repeating(step{"read_text_file", object{"path": path}, func(a answer) { expectText(a.text, content) }})
 	}
 }
 
@@ -111,8 +107,7 @@ func listing(s *server) trial {
 		put(s.path(name), sourceText(i+1, i))
 		want = append(want, fmt.Sprintf("%s %d B", name, i+1))
 	}
-	return func() time.Duration {
-		a := s.call("list_directory_with_sizes", object{"path": s.root})
+	return s.repeating(step{"list_directory_with_sizes", object{"path": s.root}, func(a answer) {
 		var got []string
 		for line := range strings.Lines(a.text) {
 			if fields := strings.Fields(line); len(fields) >= 4 && fields[0] == "[FILE]" {
@@ -120,8 +115,7 @@ func listing(s *server) trial {
 			}
 		}
 		expectItems(got, want)
-		return a.took
-	}
+	}})
 }
 
 func glob(l *lab) {
@@ -133,13 +127,9 @@ func glob(l *lab) {
 		}
 		return err
 	}))
-	globbing := func(s *server) trial {
-		return func() time.Duration {
-			a := s.call("search_files", object{"path": filepath.Join(root, "cmd"), "pattern": "**/*_test.go"})
-			expectItems(strings.Split(strings.TrimSpace(strings.ReplaceAll(a.text, root+"/", "")), "\n"), want)
-			return a.took
-		}
-	}
-	pair := l.interleave(plan{rounds: 10, runs: 1}, globbing(l.ours(root, projectProfile)), globbing(l.reference(root)))
+	search := step{"search_files", object{"path": filepath.Join(root, "cmd"), "pattern": "**/*_test.go"}, func(a answer) {
+		expectItems(strings.Split(strings.TrimSpace(strings.ReplaceAll(a.text, root+"/", "")), "\n"), want)
+	}}
+	pair := l.interleave(plan{rounds: 10, runs: 1}, l.ours(root, projectProfile).repeating(search), l.reference(root).repeating(search))
 	l.report(compared("Glob over the Go tree's src/cmd", referenceName, pair, atLeast(15)))
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"time"
 )
 
 const (
@@ -64,12 +63,10 @@ func withFewWatches(argv []string) []string {
 }
 
 func askingQuota(s *server, want int) trial {
-	return func() time.Duration {
-		a := s.call("get_quota_status", object{})
+	return s.repeating(step{"get_quota_status", object{}, func(a answer) {
 		used := decode[struct {
 			Bytes int `json:"used_bytes"`
 		}]([]byte(a.text)).Bytes
 		expect(used == want, "the quota counts %d bytes, and the disk holds %d", used, want)
-		return a.took
-	}
+	}})
 }

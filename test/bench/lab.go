@@ -51,6 +51,15 @@ func (l *lab) tempDir() string {
 	return dir
 }
 
+// running is the trial that runs a program and checks what it printed.
+func (l *lab) running(dir, stdin string, argv []string, verify func(printed string)) trial {
+	return func() time.Duration {
+		printed, took := execute(l.ctx, dir, stdin, argv...)
+		verify(printed)
+		return took
+	}
+}
+
 // execute runs a program to its end, and returns what it printed and how long it took.
 func execute(ctx context.Context, dir, stdin string, argv ...string) (string, time.Duration) {
 	var stdout, stderr bytes.Buffer

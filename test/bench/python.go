@@ -26,17 +26,8 @@ func pythonExperiments() []experiment {
 
 func pythonCall(l *lab) {
 	s := l.ours(l.tempDir(), "--python", l.python, noRateLimit)
-	plain := func() time.Duration {
-		printed, took := execute(l.ctx, s.root, "", l.python, "-c", plainCall)
-		expectText(printed, "1987\n")
-		return took
-	}
-	ours := func() time.Duration {
-		call := resolverCall()
-		a := s.call(call.tool, call.arguments)
-		call.verify(a)
-		return a.took
-	}
+	ours := s.repeating(resolverCall())
+	plain := l.running(s.root, "", []string{l.python, "-c", plainCall}, func(printed string) { expectText(printed, "1987\n") })
 	for _, p := range []pace{{"warm", plan{rounds: 20, runs: 1, pause: pythonPause}}, {"back to back", plan{rounds: 4, lead: 4, runs: 10, pause: pythonPause}}} {
 		l.report(compared("Python call, "+p.name, "starting python3", l.interleave(p.plan, ours, plain), atLeast(8)))
 	}
@@ -63,24 +54,16 @@ func pythonBatch(l *lab) {
 	}
 	root, input := l.tempDir(), string(must(json.Marshal(rows)))
 	argv := l.ourCommand(root, "--python", l.python, noRateLimit, "--max-output=1MB")
-	batch := func(s *server) time.Duration {
-		a := s.call("run_python", object{"code": resolver, "function": "resolve", "batch": rows})
-		verify(a.text)
-		return a.took
-	}
+	batch := step{"run_python", object{"code": resolver, "function": "resolve", "batch": rows}, func(a answer) { verify(a.text) }}
 	warm := l.ours(l.tempDir(), "--python", l.python, noRateLimit, "--max-output=1MB")
 	figures := l.interleave(plan{rounds: 10, runs: 1, pause: pythonPause},
-		func() time.Duration { return batch(warm) },
+		warm.repeating(batch),
 		func() time.Duration {
 			s := l.start(root, argv)
 			defer s.stop()
-			return s.startup + batch(s)
+			return s.startup + s.repeating(batch)()
 		},
-		func() time.Duration {
-			printed, took := execute(l.ctx, root, input, l.python, "-c", plainBatch)
-			verify(printed)
-			return took
-		})
+		l.running(root, input, []string{l.python, "-c", plainBatch}, verify))
 	l.report(
 		row{"10,000 Python rows, warm", figures[0], "plain CPython", figures[2], atMost(2)},
 		row{"10,000 Python rows, server start included", figures[1], "plain CPython", figures[2], atMost(2)})

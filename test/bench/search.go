@@ -4,7 +4,6 @@ package main
 
 import (
 	"strings"
-	"time"
 )
 
 const projectProfile = "--profile=project"
@@ -28,18 +27,9 @@ func (l *lab) searchBesideRipgrep(s *server, work string, rounds int, arguments 
 	argv = append(argv, "--regexp", arguments["pattern"].(string), ".")
 	printed, _ := execute(l.ctx, s.root, "", argv...)
 	want := places(printed)
-	pair := l.interleave(plan{rounds: rounds, runs: 1},
-		func() time.Duration {
-			a := s.call("search_content", arguments)
-			expectItems(places(a.text), want)
-			return a.took
-		},
-		func() time.Duration {
-			printed, took := execute(l.ctx, s.root, "", argv...)
-			expectItems(places(printed), want)
-			return took
-		})
-	return compared(work, "ripgrep", pair, atMost(1.25))
+	ours := s.repeating(step{"search_content", arguments, func(a answer) { expectItems(places(a.text), want) }})
+	ripgrep := l.running(s.root, "", argv, func(printed string) { expectItems(places(printed), want) })
+	return compared(work, "ripgrep", l.interleave(plan{rounds: rounds, runs: 1}, ours, ripgrep), atMost(1.25))
 }
 
 // places keeps the path and line of each match, since the server shows a long line in part.
