@@ -70,8 +70,8 @@ type step struct {
 	verify    func(answer)
 }
 
-// repeating is the trial that takes the same step every time.
-func (s *server) repeating(st step) trial {
+// calling is the trial that makes a step's call and checks the answer.
+func (s *server) calling(st step) trial {
 	return func() time.Duration {
 		a := s.call(st.tool, st.arguments)
 		st.verify(a)

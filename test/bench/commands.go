@@ -98,7 +98,7 @@ func (l *lab) listingBy(dir string, argv ...string) trial {
 
 func fastListing(s *server) trial {
 	want := visibleNames(s.root)
-	return s.repeating(step{"run_command", object{"command": "ls"}, func(a answer) {
+	return s.calling(step{"run_command", object{"command": "ls"}, func(a answer) {
 		expect(a.Route == "fast", "ls took the route %q", a.Route)
 		expectItems(strings.Fields(a.text), want)
 	}})

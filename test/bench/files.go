@@ -69,7 +69,7 @@ func reading(size int) func(*server) trial {
 	return func(s *server) trial {
 		path, content := s.path("read.txt"), sourceText(size, 0)
 		put(path, content)
-		return s.repeating(step{"read_text_file", object{"path": path}, func(a answer) { expectText(a.text, content) }})
+		return s.calling(step{"read_text_file", object{"path": path}, func(a answer) { expectText(a.text, content) }})
 	}
 }
 
@@ -107,7 +107,7 @@ func listing(s *server) trial {
 		put(s.path(name), sourceText(i+1, i))
 		want = append(want, fmt.Sprintf("%s %d B", name, i+1))
 	}
-	return s.repeating(step{"list_directory_with_sizes", object{"path": s.root}, func(a answer) {
+	return s.calling(step{"list_directory_with_sizes", object{"path": s.root}, func(a answer) {
 		var got []string
 		for line := range strings.Lines(a.text) {
 			if fields := strings.Fields(line); len(fields) >= 4 && fields[0] == "[FILE]" {
@@ -130,6 +130,6 @@ func glob(l *lab) {
 	search := step{"search_files", object{"path": filepath.Join(root, "cmd"), "pattern": "**/*_test.go"}, func(a answer) {
 		expectItems(strings.Split(strings.TrimSpace(strings.ReplaceAll(a.text, root+"/", "")), "\n"), want)
 	}}
-	pair := l.interleave(plan{rounds: 10, runs: 1}, l.ours(root, projectProfile).repeating(search), l.reference(root).repeating(search))
+	pair := l.interleave(plan{rounds: 10, runs: 1}, l.ours(root, projectProfile).calling(search), l.reference(root).calling(search))
 	l.report(compared("Glob over the Go tree's src/cmd", referenceName, pair, atLeast(15)))
 }

@@ -63,7 +63,7 @@ func withFewWatches(argv []string) []string {
 }
 
 func askingQuota(s *server, want int) trial {
-	return s.repeating(step{"get_quota_status", object{}, func(a answer) {
+	return s.calling(step{"get_quota_status", object{}, func(a answer) {
 		used := decode[struct {
 			Bytes int `json:"used_bytes"`
 		}]([]byte(a.text)).Bytes

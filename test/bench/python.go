@@ -26,7 +26,7 @@ func pythonExperiments() []experiment {
 
 func pythonCall(l *lab) {
 	s := l.ours(l.tempDir(), "--python", l.python, noRateLimit)
-	ours := s.repeating(resolverCall())
+	ours := s.calling(resolverCall())
 	plain := l.running(s.root, "", []string{l.python, "-c", plainCall}, func(printed string) { expectText(printed, "1987\n") })
 	for _, p := range []pace{{"warm", plan{rounds: 20, runs: 1, pause: pythonPause}}, {"back to back", plan{rounds: 4, lead: 4, runs: 10, pause: pythonPause}}} {
 		l.report(compared("Python call, "+p.name, "starting python3", l.interleave(p.plan, ours, plain), atLeast(8)))
@@ -57,11 +57,11 @@ func pythonBatch(l *lab) {
 	batch := step{"run_python", object{"code": resolver, "function": "resolve", "batch": rows}, func(a answer) { verify(a.text) }}
 	warm := l.ours(l.tempDir(), "--python", l.python, noRateLimit, "--max-output=1MB")
 	figures := l.interleave(plan{rounds: 10, runs: 1, pause: pythonPause},
-		warm.repeating(batch),
+		warm.calling(batch),
 		func() time.Duration {
 			s := l.start(root, argv)
 			defer s.stop()
-			return s.startup + s.repeating(batch)()
+			return s.startup + s.calling(batch)()
 		},
 		l.running(root, input, []string{l.python, "-c", plainBatch}, verify))
 	l.report(

@@ -27,7 +27,7 @@ func (l *lab) searchBesideRipgrep(s *server, work string, rounds int, arguments 
 	argv = append(argv, "--regexp", arguments["pattern"].(string), ".")
 	printed, _ := execute(l.ctx, s.root, "", argv...)
 	want := places(printed)
-	ours := s.repeating(step{"search_content", arguments, func(a answer) { expectItems(places(a.text), want) }})
+	ours := s.calling(step{"search_content", arguments, func(a answer) { expectItems(places(a.text), want) }})
 	ripgrep := l.running(s.root, "", argv, func(printed string) { expectItems(places(printed), want) })
 	return compared(work, "ripgrep", l.interleave(plan{rounds: rounds, runs: 1}, ours, ripgrep), atMost(1.25))
 }
