@@ -103,9 +103,9 @@ func stack(file *document, implied, env, flags layer) ([]layer, error) {
 	name := cmp.Or(strings.TrimSpace(choice.text), defaultProfile)
 	known := slices.AppendSeq(slices.Collect(maps.Keys(builtInProfiles())), maps.Keys(file.profiles))
 	if !slices.Contains(known, name) {
-		slices.Sort(known)
+		known = slices.Compact(slices.Sorted(slices.Values(known)))
 		return nil, invalid("%s%s (from %s) is %s, but the profiles are %s%s", prefix, profileName, choice.origin,
-			quote(name), strings.Join(slices.Compact(known), ", "), suggest(name, known, ""))
+			quote(name), strings.Join(known, ", "), suggest(name, known, ""))
 	}
 	if place == 0 {
 		// Nobody selected this profile, so it must not loosen what the file says.

@@ -198,3 +198,9 @@ func TestSettingsMadeInCodeAreChecked(t *testing.T) {
 	_, err = c.Checked()
 	require.ErrorContains(t, err, "MCP_SANDBOX_WRITE_DIRS")
 }
+
+func TestARedefinedProfileIsNoBlankSuggestion(t *testing.T) {
+	_, err := Load(Sources{File: save(t, "profiles:\n  project:\n    strict: true\n"), Flags: flags{"profile": "x"}})
+	require.Error(t, err)
+	assert.Regexp(t, "the profiles are default, project, readonly$", err.Error())
+}
