@@ -8,7 +8,7 @@ import (
 // Warning is something that went amiss in a call without stopping it.
 type Warning struct {
 	Message string
-	Rule    Rule // the rule that was broken, if one was
+	Rule    Rule // the advisory rule that was broken, if one was
 	Remedy  Remedy
 	Notices []Notice // of runs that have no caller left to tell
 }

@@ -26,6 +26,9 @@ func explainWithAdvice(err error) *domain.Error { return domain.Explain(withAdvi
 
 func legacyWarning(warning domain.Warning) string {
 	message := advise(warning.Message, warning.Rule, warning.Remedy, "")
+	if warning.Rule != domain.NoRule {
+		message = "allowed only because MCP_SANDBOX_STRICT is off: " + message
+	}
 	if len(warning.Notices) > 0 {
 		message += ": " + strings.Join(legacyNotes(warning.Notices), " ")
 	}

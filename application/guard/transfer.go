@@ -65,11 +65,11 @@ func (tx *Tx) Copy(from, to domain.RelativePath, overwrite bool) error {
 
 // planTransfer takes the verb of the destination: Moving for a move, and Creating for a copy.
 func (v *View) planTransfer(from, to domain.RelativePath, arriving domain.Verb, overwrite bool) (t transfer, err error) {
-	mode, leaving := linkItself, domain.Moving
+	mode, byName, leaving := linkItself, domain.Changing, domain.Moving
 	if arriving == domain.Creating {
-		mode, leaving = followLink, domain.Reading
+		mode, byName, leaving = followLink, domain.Reading, domain.Reading
 	}
-	if t.from, err = v.findExisting(from, mode, leaving); err != nil {
+	if t.from, err = v.findExisting(from, mode, byName); err != nil {
 		return t, err
 	}
 	if t.to, err = v.find(to, mode); err != nil {
@@ -80,10 +80,10 @@ func (v *View) planTransfer(from, to domain.RelativePath, arriving domain.Verb, 
 		t.to = judge.Target{Given: to, Entry: domain.Entry{Path: t.from.Path.Parent().Child(to.Name())}}
 	}
 	j := v.guard.judge
-	if err := cmp.Or(v.check(leaving, t.from, j.OnDisk(t.from.Entry)), j.CheckAt(v.call, arriving, t.from.Entry, t.to.Given, t.to.Path)); err != nil {
+	if err := v.checkDestination(t, overwrite); err != nil {
 		return t, err
 	}
-	if err := v.checkDestination(t, overwrite); err != nil {
+	if err := cmp.Or(v.check(leaving, t.from, j.OnDisk(t.from.Entry)), j.CheckAt(v.call, arriving, t.from.Entry, t.to.Given, t.to.Path)); err != nil {
 		return t, err
 	}
 	if t.beneath, err = disk.Beneath(v.call.Ctx, j.Files, t.from.Entry); err != nil {
@@ -95,7 +95,13 @@ func (v *View) planTransfer(from, to domain.RelativePath, arriving domain.Verb, 
 	return t, j.CheckBeneath(v.call, arriving, t.from, t.to, t.beneath)
 }
 
+// checkDestination judges the destination's name first, so that no other error tells of a path that is hidden.
 func (v *View) checkDestination(t transfer, overwrite bool) error {
+	arrival := v.guard.judge.Act(domain.Changing, t.from)
+	arrival.Path, arrival.Given = t.to.Path, t.to.Given
+	if err := v.guard.judge.Check(v.call, arrival); err != nil {
+		return err
+	}
 	if t.from.Kind == domain.Link {
 		if end, err := v.guard.ports.Files.Resolve(t.from.Path); err == nil && end.Path == t.to.Path && end.Kind != domain.Missing {
 			return domain.InvalidArgument.Errorf("%q is a link to %q, which moving it there would destroy", t.from.Given, t.to.Given)

@@ -99,8 +99,7 @@ func (j Judge) Decide(c *call.Call, act domain.Act, contents ...Content) (domain
 		verdict = j.Policy.Judge(act)
 	}
 	if verdict.Decision == domain.Warn {
-		message := "allowed only because strict mode is off: " + domain.Explain(verdict.Rule.Refuse(verdict.Path)).Message
-		c.Warn(domain.Warning{Message: message, Rule: verdict.Rule, Remedy: domain.ChangeRule})
+		c.Warn(domain.Warning{Message: domain.Explain(verdict.Rule.Refuse(verdict.Path)).Message, Rule: verdict.Rule, Remedy: domain.ChangeRule})
 	}
 	return verdict, nil
 }

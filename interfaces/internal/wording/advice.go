@@ -26,6 +26,9 @@ func Explain(err error) *domain.Error { return domain.Explain(Error(err)) }
 // Warning words a warning.
 func Warning(warning domain.Warning) string {
 	message := advise(warning.Message, warning.Rule, warning.Remedy, "")
+	if warning.Rule != domain.NoRule {
+		message = "allowed only because MCP_SANDBOX_STRICT is off: " + message
+	}
 	if len(warning.Notices) > 0 {
 		message += ": " + strings.Join(Notices(warning.Notices), " ")
 	}
