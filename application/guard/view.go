@@ -125,8 +125,9 @@ func (v *View) open(resolved domain.RelativePath) (port.File, error) {
 		return nil, err
 	}
 	if !v.guard.policy.Rules().AllowBinary {
-		head := func() ([]byte, error) { return io.ReadAll(io.LimitReader(disk.Content(file), text.SniffLength)) }
-		if err := v.guard.judge.Check(v.call, domain.Act{Verb: domain.Reading, Path: resolved, Kind: domain.File}, head); err != nil {
+		head, err := io.ReadAll(io.LimitReader(disk.Content(file), text.SniffLength))
+		act := domain.Act{Verb: domain.Reading, Path: resolved, Kind: domain.File, Binary: text.IsBinary(resolved.Name(), head)}
+		if err := cmp.Or(err, v.guard.policy.Judge(act).Err()); err != nil {
 			_ = file.Close()
 			return nil, err
 		}
