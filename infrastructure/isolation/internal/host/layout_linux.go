@@ -2,6 +2,7 @@
 package host
 
 import (
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -68,7 +69,7 @@ func (l *Layout) reach(name string) (resolved string, ok bool) {
 			continue
 		}
 		if next == l.Root {
-			l.keep(links)
+			maps.Copy(l.links, links)
 			return l.Root, false
 		}
 		info, err := os.Lstat(next)
@@ -88,14 +89,8 @@ func (l *Layout) reach(name string) (resolved string, ok bool) {
 	if message.Within(message.CellDir, resolved) || message.Within(resolved, "/proc") || message.Within(resolved, "/dev") && !message.Within(resolved, "/dev/shm") {
 		return "", false // the sandbox has its own
 	}
-	l.keep(links)
+	maps.Copy(l.links, links)
 	return resolved, true
-}
-
-func (l *Layout) keep(links map[string]string) {
-	for name, target := range links {
-		l.links[name] = target
-	}
 }
 
 // Grants returns the canonical paths, none of which is within another.

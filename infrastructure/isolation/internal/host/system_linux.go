@@ -31,7 +31,9 @@ var (
 )
 
 func (l *Layout) grantSettings(etc string) {
-	for _, name := range entries(etc) {
+	found, _ := os.ReadDir(etc)
+	for _, entry := range found {
+		name := entry.Name()
 		isPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 		if !slices.Contains(settings, name) && !slices.ContainsFunc(settingPrefixes, isPrefix) {
 			continue
@@ -68,16 +70,6 @@ func (l *Layout) hidePrivate(dir string) {
 			l.hidePrivate(name)
 		}
 	}
-}
-
-func entries(dir string) []string {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	names, _ := file.Readdirnames(-1)
-	return names
 }
 
 // User returns the name under which a process knows its own account.

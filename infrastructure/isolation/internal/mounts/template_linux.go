@@ -188,13 +188,8 @@ func create(name string, file message.File) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	for rest := []byte(file.Content); len(rest) > 0; {
-		n, err := unix.Write(fd, rest)
-		if err != nil {
-			return err
-		}
-		rest = rest[n:]
-	}
-	return nil
+	created := os.NewFile(uintptr(fd), name)
+	defer created.Close()
+	_, err = created.WriteString(file.Content)
+	return err
 }

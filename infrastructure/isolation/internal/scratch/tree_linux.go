@@ -59,16 +59,9 @@ func walk(parent int, name string, depth int, writing bool, visit func(parent in
 	if err != nil {
 		return true // gone, or no longer a directory
 	}
-	defer unix.Close(dir)
-	var names []string
-	buffer := make([]byte, 8192)
-	for {
-		n, err := unix.Getdents(dir, buffer)
-		if err != nil || n == 0 {
-			break
-		}
-		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
-	}
+	file := os.NewFile(uintptr(dir), name)
+	defer file.Close()
+	names, _ := file.Readdirnames(-1)
 	complete := true
 	for _, name := range names {
 		var stat unix.Stat_t
