@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -77,11 +78,12 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 			}
 			return s.setup(name == tierNamespaces, sealed), nil
 		}}
-		err := p.open(ctx)
+		first, err := p.startHelper(ctx)
 		if err == nil {
 			if i.tier.Name == "" {
 				i.tier = describe(name, name == i.options.Tier, denied)
 			}
+			p.helper = first
 			i.pools[key] = p
 			return p, nil
 		}
@@ -108,7 +110,7 @@ func poolKey(sealed *port.Sealed) string {
 	if sealed == nil {
 		return ""
 	}
-	return strings.Join(append([]string{formatInt(sealed.Memory)}, sealed.ReadPaths...), "\x00")
+	return strings.Join(append([]string{strconv.FormatInt(sealed.Memory, 10)}, sealed.ReadPaths...), "\x00")
 }
 
 // Start implements port.Isolator.
@@ -138,11 +140,7 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 		}
 	}
 	request.Proxy = networked
-	p, err := i.launch(ctx, s, pool, request, launch)
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+	return i.launch(ctx, s, pool, request, launch)
 }
 
 func checkCommand(launch port.Launch) error {

@@ -33,12 +33,6 @@ type helper struct {
 	gone chan struct{} // closed once it has been reaped, which in a PID namespace is after all the others
 }
 
-// open tries the whole set-up. A *message.Outcome is the system's refusal of it.
-func (p *pool) open(ctx context.Context) (err error) {
-	p.helper, err = p.startHelper(ctx)
-	return err
-}
-
 // dispatch hands a launch's descriptors to a helper, and returns the channel that tells of that one's end.
 func (p *pool) dispatch(ctx context.Context, fds []int) (gone <-chan struct{}, err error) {
 	p.mu.Lock()
@@ -85,6 +79,7 @@ func (p *pool) close() {
 	p.discard()
 }
 
+// startHelper tries the whole set-up. A *message.Outcome is the system's refusal of it.
 func (p *pool) startHelper(ctx context.Context) (*helper, error) {
 	control, theirs, err := socketPair()
 	if err != nil {

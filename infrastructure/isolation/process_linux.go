@@ -34,7 +34,7 @@ type process struct {
 	refused []string
 }
 
-func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (*process, error) {
+func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (port.Process, error) {
 	streams, err := openStreams(launch)
 	if err != nil {
 		return nil, startError(err)

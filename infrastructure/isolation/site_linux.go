@@ -10,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -152,5 +151,3 @@ func outermost(paths []domain.RelativePath) (names []string) {
 	}
 	return names
 }
-
-func formatInt(n int64) string { return strconv.FormatInt(n, 10) }

@@ -28,12 +28,6 @@ type cell struct {
 	mended  int
 }
 
-func newCell(setup *message.Setup) *cell {
-	c := &cell{setup: setup}
-	c.err = c.prepare()
-	return c
-}
-
 func (c *cell) prepare() (err error) {
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC); err != nil {
 		return message.Failed("create namespaces", err)

@@ -104,7 +104,8 @@ func warm(setup *message.Setup) *spare {
 	s := &spare{ready: make(chan error, 1), launch: make(chan []int, 1), started: make(chan struct{})}
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread and its namespaces end with the goroutine
-		c := newCell(setup)
+		c := &cell{setup: setup}
+		c.err = c.prepare()
 		s.ready <- c.err
 		run(c, setup, <-s.launch, func() { close(s.started) })
 	}()
