@@ -5,6 +5,8 @@ package application
 import (
 	"context"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
+
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -59,3 +61,11 @@ func (a *App) Rules() domain.Rules { return a.guard.Policy().Rules() }
 
 // Limits returns the limits in force.
 func (a *App) Limits() domain.Limits { return a.guard.Limits() }
+
+func runRead(ctx context.Context, g *guard.Guard, name string, use func(*guard.View) error) error {
+	return g.Read(call.WithoutNesting(ctx), name, use)
+}
+
+func runUpdate(ctx context.Context, g *guard.Guard, name string, use func(*guard.Tx) error) (domain.Change, error) {
+	return g.Update(call.WithoutNesting(ctx), name, use)
+}

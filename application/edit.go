@@ -63,13 +63,13 @@ func (f *Files) Edit(ctx context.Context, request EditRequest) (Edited, error) {
 	editor := editor{request: request, policy: f.guard.Policy(), byPath: map[domain.RelativePath]*editedText{}}
 	var err error
 	if request.DryRun {
-		err = f.guard.Read(ctx, "Files.Edit", func(v *guard.View) error {
+		err = runRead(ctx, f.guard, "Files.Edit", func(v *guard.View) error {
 			return editor.run(ctx, v, func(path domain.RelativePath, content []byte) error {
 				return v.CheckWrite(path, int64(len(content)))
 			})
 		})
 	} else {
-		editor.result.Change, err = f.guard.Update(ctx, "Files.Edit", func(tx *guard.Tx) error {
+		editor.result.Change, err = runUpdate(ctx, f.guard, "Files.Edit", func(tx *guard.Tx) error {
 			return editor.run(ctx, &tx.View, func(path domain.RelativePath, content []byte) error {
 				return tx.Write(path, content, guard.WriteOptions{})
 			})

@@ -44,7 +44,7 @@ func (h *History) List(ctx context.Context, query HistoryQuery) (page HistoryPag
 	if query.Limit == 0 {
 		query.Limit = defaultHistoryLimit
 	}
-	err = h.guard.Read(ctx, "History.List", func(view *guard.View) error {
+	err = runRead(ctx, h.guard, "History.List", func(view *guard.View) error {
 		resolved, err := view.Lstat(query.Path)
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func touches(steps []domain.Step, path domain.RelativePath) bool {
 // Diffs returns a change, and yields each of its steps with a unified diff of its text, until yield returns
 // false. The diff is empty where there is no text, or it is too large or no longer kept.
 func (h *History) Diffs(ctx context.Context, id domain.ChangeID, yield func(step domain.Step, diff string) bool) (change guard.Recorded, err error) {
-	err = h.guard.Read(ctx, "History.Diffs", func(view *guard.View) error {
+	err = runRead(ctx, h.guard, "History.Diffs", func(view *guard.View) error {
 		if change, err = view.Change(id); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (h *History) Diffs(ctx context.Context, id domain.ChangeID, yield func(step
 
 // Undo takes back the changes that the request names, as one new change.
 func (h *History) Undo(ctx context.Context, request guard.UndoRequest) (domain.Change, error) {
-	return h.guard.Update(ctx, "History.Undo", func(tx *guard.Tx) error {
+	return runUpdate(ctx, h.guard, "History.Undo", func(tx *guard.Tx) error {
 		return tx.Undo(request)
 	})
 }

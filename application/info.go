@@ -22,7 +22,7 @@ type Info struct {
 // nowhere is described as a link.
 func (f *Files) Info(ctx context.Context, path domain.RelativePath) (Info, error) {
 	var info Info
-	err := f.guard.Read(ctx, "Files.Info", func(v *guard.View) error {
+	err := runRead(ctx, f.guard, "Files.Info", func(v *guard.View) error {
 		own, err := v.Lstat(path)
 		if err != nil {
 			return err
@@ -56,7 +56,7 @@ func (f *Files) Info(ctx context.Context, path domain.RelativePath) (Info, error
 
 // Stat describes what path leads to. Unlike Info, it does not read the file.
 func (f *Files) Stat(ctx context.Context, path domain.RelativePath) (entry domain.Entry, err error) {
-	err = f.guard.Read(ctx, "Files.Stat", func(view *guard.View) error {
+	err = runRead(ctx, f.guard, "Files.Stat", func(view *guard.View) error {
 		entry, err = view.Stat(path)
 		return err
 	})

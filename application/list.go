@@ -19,7 +19,7 @@ type ListRequest struct {
 
 // Directory describes a directory's entries, from the Offset on.
 func (f *Files) Directory(ctx context.Context, request ListRequest) (listing guard.Listing, err error) {
-	err = f.guard.Read(ctx, "Files.Directory", func(v *guard.View) error {
+	err = runRead(ctx, f.guard, "Files.Directory", func(v *guard.View) error {
 		if listing, err = v.List(request.Path); err != nil {
 			return err
 		}

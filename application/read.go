@@ -43,7 +43,7 @@ type FileContent struct {
 // Read returns text as UTF-8, a small image or sound whole, and any other bytes as base64.
 func (f *Files) Read(ctx context.Context, request ReadRequest) (Content, error) {
 	var content Content
-	err := f.guard.Read(ctx, "Files.Read", func(v *guard.View) (err error) {
+	err := runRead(ctx, f.guard, "Files.Read", func(v *guard.View) (err error) {
 		content, err = read(ctx, v, request, f.guard.Limits().MaxOutput, maxMedia)
 		return err
 	})
@@ -55,7 +55,7 @@ func (f *Files) Read(ctx context.Context, request ReadRequest) (Content, error) 
 func (f *Files) ReadMany(ctx context.Context, paths []domain.RelativePath) ([]FileContent, error) {
 	const heading, smallestShare = 16, 256
 	var files []FileContent
-	err := f.guard.Read(ctx, "Files.ReadMany", func(v *guard.View) error {
+	err := runRead(ctx, f.guard, "Files.ReadMany", func(v *guard.View) error {
 		room := f.guard.Limits().MaxOutput
 		var order []int
 		for i, path := range paths {
@@ -84,7 +84,7 @@ func (f *Files) ReadMany(ctx context.Context, paths []domain.RelativePath) ([]Fi
 // ReadBytes returns a whole file as it is.
 func (f *Files) ReadBytes(ctx context.Context, path domain.RelativePath) ([]byte, error) {
 	var data []byte
-	err := f.guard.Read(ctx, "Files.ReadBytes", func(v *guard.View) error {
+	err := runRead(ctx, f.guard, "Files.ReadBytes", func(v *guard.View) error {
 		return withFile(v, path, text.Encoding{}, func(file *text.File, entry domain.Entry) (err error) {
 			if entry.Size > maxInMemory {
 				return domain.FileTooLarge.Errorf("%q has %s, and at most %s is read at once; read it in parts",

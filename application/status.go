@@ -21,7 +21,7 @@ type QuotaStatus struct {
 func (f *Files) Quota(ctx context.Context) (QuotaStatus, error) {
 	rules := f.guard.Policy().Rules()
 	status := QuotaStatus{Quota: rules.Quota, MaxFileSize: rules.MaxFileSize}
-	err := f.guard.Read(ctx, "Files.Quota", func(view *guard.View) (err error) {
+	err := runRead(ctx, f.guard, "Files.Quota", func(view *guard.View) (err error) {
 		status.Usage, status.Largest, err = view.Usage(largestListed)
 		return err
 	})
@@ -31,7 +31,7 @@ func (f *Files) Quota(ctx context.Context) (QuotaStatus, error) {
 // Exists returns the kind of what path leads to: Link for a dangling link, Missing for nothing.
 func (f *Files) Exists(ctx context.Context, path domain.RelativePath) (domain.Kind, error) {
 	var entry domain.Entry
-	err := f.guard.Read(ctx, "Files.Exists", func(view *guard.View) (err error) {
+	err := runRead(ctx, f.guard, "Files.Exists", func(view *guard.View) (err error) {
 		if entry, err = view.Probe(path); err == nil && entry.Kind == domain.Missing {
 			entry, err = view.Lstat(path)
 		}
@@ -42,7 +42,7 @@ func (f *Files) Exists(ctx context.Context, path domain.RelativePath) (domain.Ki
 
 // ValidateRead fails as reading the file would, without reading it.
 func (f *Files) ValidateRead(ctx context.Context, path domain.RelativePath) error {
-	return f.guard.Read(ctx, "Files.ValidateRead", func(view *guard.View) error {
+	return runRead(ctx, f.guard, "Files.ValidateRead", func(view *guard.View) error {
 		file, err := view.Open(path)
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ func (f *Files) ValidateRead(ctx context.Context, path domain.RelativePath) erro
 
 // ValidateWrite fails as writing size bytes to the file would, without writing.
 func (f *Files) ValidateWrite(ctx context.Context, path domain.RelativePath, size int64) error {
-	return f.guard.Read(ctx, "Files.ValidateWrite", func(view *guard.View) error {
+	return runRead(ctx, f.guard, "Files.ValidateWrite", func(view *guard.View) error {
 		return view.CheckWrite(path, size)
 	})
 }

@@ -68,7 +68,7 @@ type scope struct {
 // explore runs a tree or a search under the deadline.
 func (f *Files) explore(ctx context.Context, operation string, s scope, work func(context.Context, *walker) error) (Coverage, error) {
 	w := &walker{includeIgnored: s.includeIgnored}
-	err := f.guard.Read(ctx, operation, func(v *guard.View) error {
+	err := runRead(ctx, f.guard, operation, func(v *guard.View) error {
 		exclude, globErr := f.globs(s.exclude...)
 		start, err := v.Stat(s.path)
 		if err := cmp.Or(checkOffset(s.offset), globErr, err); err != nil {

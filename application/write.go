@@ -41,7 +41,7 @@ type Written struct {
 
 // Write creates or replaces a file, and its missing parents.
 func (f *Files) Write(ctx context.Context, request WriteRequest) (written Written, err error) {
-	written.Change, err = f.guard.Update(ctx, "Files.Write", func(tx *guard.Tx) error {
+	written.Change, err = runUpdate(ctx, f.guard, "Files.Write", func(tx *guard.Tx) error {
 		if err := checkUnchanged(ctx, &tx.View, request.Path, request.ExpectedSHA256); err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (f *Files) Write(ctx context.Context, request WriteRequest) (written Writte
 
 // Append adds to a file's end, creating the file if it is missing. Its cost does not grow with the file.
 func (f *Files) Append(ctx context.Context, request AppendRequest) (written Written, err error) {
-	written.Change, err = f.guard.Update(ctx, "Files.Append", func(tx *guard.Tx) error {
+	written.Change, err = runUpdate(ctx, f.guard, "Files.Append", func(tx *guard.Tx) error {
 		data, err := written.encode(ctx, tx, request, (*text.File).Extend)
 		if err != nil {
 			return err

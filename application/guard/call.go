@@ -2,9 +2,6 @@ package guard
 
 import (
 	"context"
-	"runtime"
-	"slices"
-	"sync"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -34,8 +31,11 @@ func WithCaller(ctx context.Context, caller Caller) context.Context {
 }
 
 // WithOperation returns a context whose calls go into history and the audit log under this name, such
-// as a tool's, in place of the use case's own.
+// as a tool's, in place of the use case's own. A name that ctx already has stays.
 func WithOperation(ctx context.Context, name string) context.Context {
+	if name == "" || ctx.Value(operationKey{}) != nil {
+		return ctx
+	}
 	return context.WithValue(ctx, operationKey{}, name)
 }
 
@@ -43,8 +43,6 @@ func WithOperation(ctx context.Context, name string) context.Context {
 func WithoutWrites(ctx context.Context) context.Context {
 	return context.WithValue(ctx, noWritesKey{}, true)
 }
-
-func forbidsWrites(ctx context.Context) bool { return ctx.Value(noWritesKey{}) != nil }
 
 func (g *Guard) operationOf(ctx context.Context, useCase string) string {
 	if name, ok := ctx.Value(operationKey{}).(string); ok {
@@ -95,73 +93,11 @@ func (g *Guard) admitRun() error {
 // checkMayWrite refuses a change that is begun inside a use case: it would wait for ever for the lock
 // that an Update holds, or break a Read's word that it changes nothing.
 func (g *Guard) checkMayWrite(ctx context.Context) error {
-	if forbidsWrites(ctx) {
+	if ctx.Value(noWritesKey{}) != nil {
 		return domain.InvalidArgument.Errorf("a call that was declared to only read cannot change the root")
 	}
-	if g.calls.isInUseCase() {
+	if len(g.calls.enclosing()) > 0 {
 		return domain.InvalidArgument.Errorf("a change cannot begin inside a Read or an Update; use the Tx of one Update")
 	}
 	return nil
-}
-
-// openCalls keeps track of the calls in flight.
-type openCalls struct {
-	inFlight sync.WaitGroup
-
-	mu       sync.Mutex
-	refusal  error        // of every call from now on
-	useCases []*callStack // of those that are running
-}
-
-func (o *openCalls) enter() error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.refusal == nil {
-		o.inFlight.Add(1)
-	}
-	return o.refusal
-}
-
-func (o *openCalls) close(refusal error) {
-	o.mu.Lock()
-	o.refusal = refusal
-	o.mu.Unlock()
-	o.inFlight.Wait()
-}
-
-// callStack is a goroutine's return addresses, innermost first. It is all that tells a nested call from
-// a concurrent one: a use case is handed no context of its own, so both come with the same.
-type callStack []uintptr
-
-// stackAbove returns the stack without the function that asks for it.
-func stackAbove() callStack {
-	for stack := make(callStack, 64); ; stack = make(callStack, 2*len(stack)) {
-		if depth := runtime.Callers(3, stack); depth < len(stack) {
-			return stack[:depth]
-		}
-	}
-}
-
-func (o *openCalls) runUseCase(use func() error) error {
-	stack := new(stackAbove())
-	o.mu.Lock()
-	o.useCases = append(o.useCases, stack)
-	o.mu.Unlock()
-	defer func() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.useCases = slices.DeleteFunc(o.useCases, func(other *callStack) bool { return other == stack })
-	}()
-	return use()
-}
-
-// isInUseCase reports whether the caller was called, however indirectly, by a running use case.
-func (o *openCalls) isInUseCase() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if len(o.useCases) == 0 {
-		return false
-	}
-	own := stackAbove()
-	return slices.ContainsFunc(o.useCases, func(outer *callStack) bool { return slices.Equal(own[max(0, len(own)-len(*outer)):], *outer) })
 }

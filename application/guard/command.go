@@ -205,6 +205,7 @@ func (g *Guard) StartJob(ctx context.Context, cmd Command) (job *Job, err error)
 		}
 		started, err := g.runner.Start(c, spec)
 		if err == nil {
+			g.calls.adopt(started)
 			job = &Job{started, route}
 		}
 		return err

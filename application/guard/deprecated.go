@@ -25,7 +25,7 @@ func New(policy *domain.Policy, limits domain.Limits, router *command.Router, po
 	if err != nil {
 		g = &Guard{policy: cmp.Or(policy, &domain.Policy{}), ports: Ports{Files: noFiles{err: err}, History: noHistory{}, Journal: noJournal{}}}
 		g.router = cmp.Or(router, &command.Router{})
-		g.calls.close(err)
+		g.calls.refusal = err
 	}
 	g.legacy, g.limits.Timeout, g.limits.MaxTimeout = true, limits.Timeout, limits.MaxTimeout
 	return g

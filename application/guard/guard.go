@@ -81,6 +81,7 @@ func Open(config Config) (*Guard, error) {
 		ports.Report = noReport{}
 	}
 	g := &Guard{policy: policy, limits: limits, ports: ports, router: config.Router, rate: rate.NewLimiter(rate.Inf, 0)}
+	g.calls.closing = make(chan struct{})
 	if g.router == nil {
 		g.router = command.NewRouter(command.DefaultFastPath(), ports.Files.Root(), "")
 	}
@@ -118,8 +119,8 @@ type noReport struct{}
 
 func (noReport) Touch([]domain.RelativePath) {}
 
-// Close waits for the calls in flight, and makes later ones fail with Unavailable. It closes no port.
-func (g *Guard) Close() { g.calls.close(domain.Unavailable.Errorf("the sandbox is closed")) }
+// Close stops the jobs, waits for them and for the calls in flight, and makes later ones fail with Unavailable. It closes no port.
+func (g *Guard) Close() { g.calls.close() }
 
 // Policy returns the policy in force.
 func (g *Guard) Policy() *domain.Policy { return g.policy }
@@ -152,10 +153,9 @@ func (g *Guard) Read(ctx context.Context, operation string, use func(*View) erro
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if forbidsWrites(ctx) { // so a nested write is caught without the cost of looking at the stack
-			return use(g.newView(c))
-		}
-		return g.calls.runUseCase(func() error { return use(g.newView(c)) })
+		view := g.newView(c)
+		defer g.calls.beginUseCase(view)()
+		return use(view)
 	})
 }
 
@@ -180,7 +180,8 @@ func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) erro
 			if err != nil {
 				return err
 			}
-			return g.calls.runUseCase(func() error { return use(tx) })
+			defer g.calls.beginUseCase(&tx.View)()
+			return use(tx)
 		})
 		c.Event.Change = change.ID
 		return err
@@ -194,8 +195,15 @@ func (g *Guard) Recover(ctx context.Context) error {
 	if !g.ports.Journal.Unfinished() {
 		return nil
 	}
-	return g.do(ctx, domain.FileDoor, "recover", func(c *call.Call) error {
-		_, err := g.store.IfFree(c, func() error { return g.runner.Tracker.Recover(c) })
+	unlock, err := g.ports.Journal.TryLock()
+	if unlock == nil {
 		return err
+	}
+	defer unlock()
+	return g.do(ctx, domain.FileDoor, "recover", func(c *call.Call) error {
+		if err := g.store.Recover(c); err != nil {
+			return err
+		}
+		return g.runner.Tracker.Recover(c)
 	})
 }

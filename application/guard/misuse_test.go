@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,7 +29,14 @@ func TestAViewOrTxIsUselessAfterItsCall(t *testing.T) {
 	require.NoError(t, w.Read(w.ctx, "test", func(v *guard.View) error { view = v; return nil }))
 	require.NoError(t, w.update(func(given *guard.Tx) error { tx = given; return nil }))
 	var afterPanic *guard.Tx
-	assert.Panics(t, func() { _ = w.update(func(given *guard.Tx) error { afterPanic = given; panic("oops") }) })
+	assert.Panics(t, func() {
+		_ = w.update(func(given *guard.Tx) error {
+			afterPanic = given
+			require.NoError(t, given.Remove(p("a")))
+			panic("oops")
+		})
+	})
+	require.Equal(t, before, w.files.Dump(), "a panic is taken back at once")
 
 	a, b := p("a"), p("b")
 	for _, v := range []*guard.View{view, &tx.View, &afterPanic.View, {}} {
@@ -89,6 +97,56 @@ func TestAChangeBesideAUseCaseIsNoNestedOne(t *testing.T) {
 	}))
 }
 
+func TestWorkersThatCopyBetweenRootsAreNotTakenForNested(t *testing.T) {
+	a, b := newWorld(t, nil), newWorld(t, nil)
+	var reading, written, workers sync.WaitGroup
+	reading.Add(2)
+	written.Add(2)
+	for _, pair := range [][2]*world{{a, b}, {b, a}} {
+		workers.Go(func() {
+			assert.NoError(t, pair[0].Read(t.Context(), "copy", func(*guard.View) error {
+				reading.Done()
+				reading.Wait()
+				defer written.Wait()
+				defer written.Done()
+				return pair[1].write("a", "a")
+			}))
+		})
+	}
+	workers.Wait()
+}
+
+type reportFunc func()
+
+func (f reportFunc) Touch([]domain.RelativePath) { f() }
+
+func TestATxIsUselessWhileItsChangeCommits(t *testing.T) {
+	var kept *guard.Tx
+	var late error
+	g := open(t, domain.Rules{}, func(c *guard.Config) { c.Ports.Report = reportFunc(func() { late = writeA(kept) }) })
+	require.NoError(t, errorOf(g.Update(t.Context(), "test", func(tx *guard.Tx) error {
+		kept = tx
+		return writeA(tx)
+	})))
+	assert.ErrorIs(t, late, domain.Unavailable)
+}
+
+func TestCloseStopsAJobAndRecordsIt(t *testing.T) {
+	w := newWorld(t, nil)
+	job := w.startIdleJob()
+	w.files.Put("log", "1")
+	w.Close()
+	assert.Len(t, job.News().Changes, 1)
+	assert.Equal(t, 137, job.ExitCode())
+}
+
+func TestRecoveryThatMustWaitIsNotAudited(t *testing.T) {
+	w := newWorld(t, nil)
+	other := w.sibling()
+	w.run(func() { assert.NoError(t, other.Recover(other.ctx)) })
+	assert.Len(t, w.audit.Events(), 1)
+}
+
 // impatientJournal fails a test in place of waiting for a lock that is taken.
 type impatientJournal struct {
 	port.Journal
@@ -105,7 +163,10 @@ func TestUsageInATxDoesNotWaitForItsOwnLock(t *testing.T) {
 	g := open(t, domain.Rules{}, func(c *guard.Config) { c.Ports.Journal = impatientJournal{c.Ports.Journal, t} })
 	assert.NoError(t, errorOf(g.Update(t.Context(), "test", func(tx *guard.Tx) error {
 		_, _, err := tx.View.Usage(0)
-		return err
+		return errors.Join(err, g.Read(t.Context(), "inner", func(view *guard.View) error {
+			_, _, err := view.Usage(0)
+			return err
+		}))
 	})))
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
@@ -23,22 +24,25 @@ const (
 )
 
 // View is the root as the policy lets it be read. Its methods fail with Forbidden on what the policy hides,
-// and with Unavailable once its call has returned. The entries that they return bear resolved paths.
+// and with Unavailable once its use case has returned. The entries that they return bear resolved paths.
 // The View of a Read is safe for concurrent use.
 type View struct {
 	// Deprecated: Keep the Guard that gave the View.
 	Guard *Guard
 
-	guard *Guard
-	call  *call.Call
-	txn   *txn.Txn // if this is the View of a Tx
+	guard   *Guard
+	call    *call.Call
+	expired *atomic.Bool
+	txn     *txn.Txn // if this is the View of a Tx
 }
 
-func (g *Guard) newView(c *call.Call) *View { return &View{Guard: g, guard: g, call: c} }
+func (g *Guard) newView(c *call.Call) *View {
+	return &View{Guard: g, guard: g, call: c, expired: &atomic.Bool{}}
+}
 
 func (v *View) checkOpen() error {
-	if v.call == nil || v.call.HasEnded() {
-		return domain.Unavailable.Errorf("a View or a Tx works only until the Read or Update that gave it returns")
+	if v.expired == nil || v.expired.Load() {
+		return domain.Unavailable.Errorf("a View or a Tx works only until the function that was given it returns")
 	}
 	return nil
 }
@@ -217,7 +221,7 @@ func (v *View) Usage(largest int) (domain.Usage, []domain.Entry, error) {
 	if err := v.checkOpen(); err != nil {
 		return domain.Usage{}, nil, err
 	}
-	if v.txn == nil {
+	if v.txn == nil && !slices.ContainsFunc(v.guard.calls.enclosing(), func(outer useCase) bool { return outer.holdsLock }) {
 		// A transaction that is half done would be counted with its temporary files. A command holds the
 		// lock for longer and has none, so the wait is bounded.
 		patience, cancel := context.WithTimeout(v.call.Ctx, usagePatience)

@@ -17,7 +17,7 @@ import (
 
 // Tx changes the root, and reads it through its View, which sees those changes. Each method checks the
 // policy and the quota before it acts; if the use case returns an error, all that it did is taken back.
-// Its methods fail with Unavailable once its call has returned. It is not safe for concurrent use.
+// Its methods fail with Unavailable once its use case has returned. It is not safe for concurrent use.
 type Tx struct {
 	View View
 	// Deprecated: Keep the Guard that gave the Tx.

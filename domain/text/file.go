@@ -120,8 +120,8 @@ func (f *File) boundary(at int64) (int64, error) {
 // span is a range of bytes.
 type span struct{ start, end int64 }
 
-// settle decides between UTF-8 and Windows-1252, if that is still open, by what the spans hold.
-func (f *File) settle(ctx context.Context, spans ...span) error {
+// decideCharset decides between UTF-8 and Windows-1252, if that is still open, by what the spans hold.
+func (f *File) decideCharset(ctx context.Context, spans ...span) error {
 	if f.encoding.charset != nil {
 		return nil
 	}

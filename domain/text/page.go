@@ -254,7 +254,7 @@ func (f *File) decode(ctx context.Context, s span) (raw, text []byte, err error)
 	if raw, err = f.Bytes(s.start, s.end); err != nil || f.encoding.IsUTF8() && utf8.Valid(raw) && utf8.Valid(TrimPartialRune(f.head)) {
 		return raw, raw, err
 	}
-	err = f.settle(ctx, span{0, sampleLength}, s)
+	err = f.decideCharset(ctx, span{0, sampleLength}, s)
 	return raw, f.encoding.Decode(raw), err
 }
 

@@ -34,7 +34,7 @@ func (f *File) Overwrite(ctx context.Context, content string, named Encoding) (S
 		return named.Save(content)
 	}
 	if named.charset == nil && !isASCII(content) {
-		if err := f.settle(ctx, span{0, f.size}); err != nil {
+		if err := f.decideCharset(ctx, span{0, f.size}); err != nil {
 			return Saved{}, err
 		}
 	}
@@ -65,7 +65,7 @@ func (f *File) Extend(ctx context.Context, content string, named Encoding) (Save
 	case !f.isText:
 		encoding, unit = Encoding{}, 1
 	case !isASCII(content):
-		if err := f.settle(ctx, span{0, sampleLength}, span{f.size - sampleLength, f.size}); err != nil {
+		if err := f.decideCharset(ctx, span{0, sampleLength}, span{f.size - sampleLength, f.size}); err != nil {
 			return Saved{}, err
 		}
 		encoding = f.encoding

@@ -122,7 +122,7 @@ func (w *inotify) release(dir domain.RelativePath) {
 
 // drain reads as much as was queued when it began, so that a busy writer cannot keep it for ever.
 func (w *inotify) drain() news {
-	var b batch
+	var b newNames
 	queued, err := unix.IoctlGetInt(w.fd, unix.TIOCINQ)
 	for err == nil && queued > 0 {
 		var size int
@@ -152,7 +152,7 @@ func cutEvent(data []byte) (event, []byte) {
 	return event{int32(word(0)), word(1), word(2), unix.ByteSliceToString(data[unix.SizeofInotifyEvent:end])}, data[end:]
 }
 
-func (w *inotify) note(b *batch, e event) {
+func (w *inotify) note(b *newNames, e event) {
 	b.lost = b.lost || e.mask&unix.IN_Q_OVERFLOW != 0
 	for _, dir := range w.paths[e.watch] {
 		switch {
@@ -167,14 +167,14 @@ func (w *inotify) note(b *batch, e event) {
 	}
 }
 
-// batch follows new names through a run of events, to tell whether one came and went.
+// newNames follows the names that appear in a run of events, to tell whether one came and went.
 // A file that was only renamed, as editors and git do when they save, has not gone.
-type batch struct {
+type newNames struct {
 	news
 	moving map[uint32]bool // cookies of fresh names that have left one place and not yet reached another
 }
 
-func (b *batch) note(p domain.RelativePath, e event) {
+func (b *newNames) note(p domain.RelativePath, e event) {
 	if e.mask&nameEvents == 0 {
 		b.add(p, written)
 		return

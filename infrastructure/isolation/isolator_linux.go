@@ -41,7 +41,7 @@ func New(options Options) *Isolator {
 	options.ScratchLimit = cmp.Or(options.ScratchLimit, defaultScratch)
 	return &Isolator{
 		options: options,
-		site:    sync.OnceValues(func() (*site, error) { return survey(options) }),
+		site:    sync.OnceValues(func() (*site, error) { return newSite(options) }),
 		pools:   map[string]*pool{},
 	}
 }

@@ -35,7 +35,7 @@ type site struct {
 	git        *gitview.Git
 }
 
-func survey(options Options) (*site, error) {
+func newSite(options Options) (*site, error) {
 	homeName := "home"
 	if options.ReadOnly {
 		homeName = "home-readonly"

@@ -8,7 +8,6 @@ package assembly
 
 import (
 	"context"
-
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/osfs"

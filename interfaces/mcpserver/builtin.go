@@ -47,10 +47,10 @@ var (
 func touchesNoFile(*application.App, struct{}) schedule.Claim { return schedule.Claim{} }
 
 func mayWrite(app *application.App) bool  { return !app.Rules().ReadOnly }
-func mayDelete(app *application.App) bool { return mayWrite(app) && app.Rules().AllowDelete }
+func mayDelete(app *application.App) bool { return app.Rules().AllowDelete }
 func mayUndo(app *application.App) bool   { return mayWrite(app) && app.History.Enabled() }
 
 func mayRunCommands(app *application.App) bool { return app.Commands.Available() == nil }
 func mayMakeDirectories(app *application.App) bool {
-	return mayWrite(app) && app.Rules().AllowDirectoryOps
+	return app.Rules().AllowDirectoryOps
 }

@@ -128,7 +128,8 @@ var errAsked = domain.Unavailable.Errorf("the person has been asked, and has not
 
 // Ask puts a question to the person, through the client. The first time it returns an error, which the tool
 // returns in turn; the tool is then run again from its start, and Ask returns the answer. So a tool asks
-// before it acts, and asks once. It fails with Unavailable if the client cannot ask.
+// before it acts, and asks once. It fails with Unavailable if the client cannot ask, and with Forbidden
+// if the person declines or dismisses the question.
 //
 // The answer is the client's word: one that never showed the question can still send it.
 func (c *Call) Ask(question *mcp.ElicitParams) (*mcp.ElicitResult, error) {
@@ -141,9 +142,12 @@ func (c *Call) Ask(question *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 	}
 	key := fmt.Sprintf("%x", sha256.Sum256([]byte(c.tool.Name()+"\x00"+question.Message)))
 	answers := c.request.Params.InputResponses
-	if answer, ok := answers[key].(*mcp.ElicitResult); ok {
+	switch answer, fits := answers[key].(*mcp.ElicitResult); {
+	case fits && answer.Action == "accept":
 		return answer, nil
-	} else if len(answers) > 0 {
+	case fits:
+		return nil, domain.Forbidden.Errorf("the person was asked, and did not accept")
+	case len(answers) > 0:
 		return nil, domain.Conflict.Errorf("the answer belongs to another question; call %s again", c.tool.Name())
 	}
 	c.question = mcp.InputRequestMap{key: question}

@@ -50,7 +50,7 @@ type transferArgs struct {
 
 // MoveFile is the tool move_file.
 var MoveFile = NewTool(Alters, Spec{
-	Name: "move_file", Title: "Move or rename", Offered: mayWrite,
+	Name: "move_file", Title: "Move or rename",
 	Description: "Move or rename a file or directory. Replaces nothing unless overwrite is set.",
 }, func(c *Call, in transferArgs) error {
 	change, err := c.App.Files.Move(c.Ctx, in.From, in.To, in.Overwrite)
@@ -59,7 +59,7 @@ var MoveFile = NewTool(Alters, Spec{
 
 // CopyFile is the tool copy_file.
 var CopyFile = NewTool(Replaces, Spec{
-	Name: "copy_file", Title: "Copy", Offered: mayWrite,
+	Name: "copy_file", Title: "Copy",
 	Description: "Copy a file or directory without reading it. Replaces nothing unless overwrite is set.",
 }, func(c *Call, in transferArgs) error {
 	change, err := c.App.Files.Copy(c.Ctx, in.From, in.To, in.Overwrite)

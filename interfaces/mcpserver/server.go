@@ -99,7 +99,7 @@ func (s *Server) applyNames(next mcp.MethodHandler) mcp.MethodHandler {
 			var offered []*mcp.Tool
 			for _, t := range s.tools {
 				i := slices.IndexFunc(list.Tools, func(listed *mcp.Tool) bool { return listed.Name == t.Name() })
-				if i >= 0 && (t.spec.Offered == nil || t.spec.Offered(s.app)) {
+				if i >= 0 && t.isOffered(s.app) {
 					offered = append(offered, list.Tools[i])
 				}
 			}

@@ -42,8 +42,8 @@ type Spec struct {
 	Name, Title string
 	Description string // tells a model when to use it
 
-	// Offered, if set, says whether the tool is listed. One that is not can still be called, so that
-	// the guard refuses it, names the setting and audits the attempt.
+	// Offered, if set, says whether the tool is listed; in a read-only root, no tool that writes files is.
+	// One that is not listed can still be called, so that the guard refuses it, names the setting and audits the attempt.
 	Offered func(*application.App) bool
 }
 
@@ -62,8 +62,9 @@ type Tool struct {
 //	Order string              `arg:"order" choices:"name,size"`
 //
 // A field is a string, bool, int or int64 (from 0), time.Duration (in seconds), domain.ChangeID, []string,
-// a slice of such structs, or a domain.RelativePath, which has been checked to stay in the root. A pointer
-// to one is nil when the argument is absent. Besides required, the options are content (a string that may
+// a slice of such structs, or a domain.RelativePath, which has been checked to stay in the root. An absent
+// argument is the zero value, which for a path is the root; a pointer to any of these is then nil.
+// Besides required, the options are content (a string that may
 // be sent as JSON), position (an int from 1), and list, lists or object (a json.RawMessage of that shape).
 func NewTool[In any](effect Effect, spec Spec, run func(*Call, In) error) *Tool {
 	t := &Tool{spec: spec, effect: effect, params: sync.OnceValues(func() (args.Params, error) { return args.ParamsOf(reflect.TypeFor[In]()) })}
@@ -107,6 +108,10 @@ func (t *Tool) Name() string { return t.spec.Name }
 
 // Effect returns what the tool may do.
 func (t *Tool) Effect() Effect { return t.effect }
+
+func (t *Tool) isOffered(app *application.App) bool {
+	return (t.effect == Reads || t.effect == Executes || mayWrite(app)) && (t.spec.Offered == nil || t.spec.Offered(app))
+}
 
 func (t *Tool) check() error {
 	if _, stated := effects[t.effect]; !stated {

@@ -108,7 +108,7 @@ var shred = mcpserver.NewTool(mcpserver.Replaces, mcpserver.Spec{Name: "shred"},
 	if err != nil {
 		return err
 	}
-	if answer.Action != "accept" || answer.Content["sure"] != true {
+	if answer.Content["sure"] != true {
 		return domain.Forbidden.Errorf("the person said no")
 	}
 	change, err := c.App.Files.Delete(c.Ctx, in.Path)
@@ -117,6 +117,9 @@ var shred = mcpserver.NewTool(mcpserver.Replaces, mcpserver.Spec{Name: "shred"},
 
 func TestAToolGetsItsQuestionAnswered(t *testing.T) {
 	person := &mcp.ClientOptions{ElicitationHandler: func(_ context.Context, question *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		if question.Params.Message == "Delete c?" {
+			return &mcp.ElicitResult{Action: "decline"}, nil
+		}
 		return &mcp.ElicitResult{Action: "accept", Content: arguments{"sure": question.Params.Message == "Delete a?"}}, nil
 	}}
 	onEveryTransport(t, oldAndNew, person, []*mcpserver.Tool{shred}, func(t *testing.T, c client) {
@@ -124,6 +127,7 @@ func TestAToolGetsItsQuestionAnswered(t *testing.T) {
 		c.box.Files.Put("b", "b")
 		assert.Equal(t, "Gone.", c.text("shred", arguments{"path": "a"}))
 		assert.Equal(t, "forbidden: the person said no", c.text("shred", arguments{"path": "b"}))
+		assert.Equal(t, "forbidden: the person was asked, and did not accept", c.text("shred", arguments{"path": "c"}))
 		assert.Equal(t, map[string]string{"b": "b"}, c.box.Files.Dump())
 		assert.Equal(t, "shred", c.box.Audit.Events()[0].Operation)
 	})
@@ -173,6 +177,10 @@ func taking[In any](name string) *mcpserver.Tool {
 	})
 }
 
+type node struct {
+	Kids []node `arg:"kids"`
+}
+
 func TestAServerTakesNoFaultyTool(t *testing.T) {
 	server := mcpserver.New(sandboxtest.New(t, domain.Rules{}).App, mcpserver.Options{})
 	for says, tool := range map[string]*mcpserver.Tool{
@@ -185,6 +193,10 @@ func TestAServerTakesNoFaultyTool(t *testing.T) {
 		`"mcp_sandboxfs_a" cannot`: taking[struct{}]("mcp_sandboxfs_a"),
 		"string is none":           taking[string]("a"),
 		`field A: it must be`:      taking[struct{ A string }]("a"),
+		"holds itself":             taking[node]("a"),
+		"only a string can have choices": taking[struct {
+			A int `arg:"a" choices:"1,2"`
+		}]("a"),
 		"cannot be a float32": taking[struct {
 			A float32 `arg:"a"`
 		}]("a"),

@@ -7,7 +7,7 @@ import (
 
 // WriteFile is the tool write_file.
 var WriteFile = NewTool(Replaces, Spec{
-	Name: "write_file", Title: "Write file", Offered: mayWrite,
+	Name: "write_file", Title: "Write file",
 	Description: "Create a file or replace all of it, atomically. Creates parent directories; an existing file keeps its encoding and mode. " +
 		"To change part of a file use edit_file.",
 }, func(c *Call, in struct {
@@ -25,7 +25,7 @@ var WriteFile = NewTool(Replaces, Spec{
 
 // AppendFile is the tool append_file.
 var AppendFile = NewTool(Adds, Spec{
-	Name: "append_file", Title: "Append to file", Offered: mayWrite,
+	Name: "append_file", Title: "Append to file",
 	Description: "Add to the end of a file, creating it if missing. Use for logs, or to write a large file in parts. Adds no newline.",
 }, func(c *Call, in struct {
 	Path     domain.RelativePath `arg:"path,required"`
@@ -64,7 +64,7 @@ type editArgs struct {
 
 // EditFile is the tool edit_file.
 var EditFile = NewTool(Alters, Spec{
-	Name: "edit_file", Title: "Edit file", Offered: mayWrite,
+	Name: "edit_file", Title: "Edit file",
 	Description: "Replace pieces of text in one or more files and get a diff. Each oldText must match once, unless replaceAll. " +
 		"Edits apply in order, all or none; encoding, line endings and every other byte are kept.",
 }, func(c *Call, in struct {

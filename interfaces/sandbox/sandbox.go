@@ -110,7 +110,7 @@ func (s *Sandbox) Serve(ctx context.Context, in io.Reader, out io.Writer, extra 
 	if err != nil {
 		return err
 	}
-	_, err = whileOpen(ctx, s, "serve", func(ctx context.Context) (struct{}, error) { return struct{}{}, server.Serve(ctx, in, out) })
+	_, err = whileOpen(ctx, s, "", func(ctx context.Context) (struct{}, error) { return struct{}{}, server.Serve(ctx, in, out) })
 	return err
 }
 

@@ -47,3 +47,19 @@ func TestTheLibrarysRefusalsCarryTheirRuleAndItsSetting(t *testing.T) {
 	assert.Equal(t, domain.HiddenRule, domain.Explain(err).Rule)
 	assert.ErrorContains(t, err, "MCP_SANDBOX_ALLOW_HIDDEN")
 }
+
+func TestAChangeIsNamedAfterTheToolThoughItUsesTheLibrary(t *testing.T) {
+	box, err := sandbox.OpenTemporary(t.Context(), sandbox.DefaultConfig())
+	require.NoError(t, err)
+	defer box.Close()
+	mine := mcpserver.NewTool(mcpserver.Adds, mcpserver.Spec{Name: "mine"}, func(c *mcpserver.Call, _ struct{}) error {
+		_, err := box.Write(c.Ctx, "a", nil)
+		return err
+	})
+	require.NoError(t, box.Serve(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}
+{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mine"}}`), io.Discard, mine))
+	changes, err := box.History(t.Context(), 0, 0)
+	require.NoError(t, err)
+	require.Len(t, changes, 1)
+	assert.Equal(t, "mine", changes[0].Operation)
+}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -33,7 +32,6 @@ type Call struct {
 	listener Listener
 	audit    port.Audit
 	started  time.Time
-	ended    atomic.Bool
 	mu       sync.Mutex
 }
 
@@ -50,15 +48,11 @@ func (c *Call) Spawn(ctx context.Context, operation string, warn func(domain.War
 
 // End writes the audit line.
 func (c *Call) End(err error) {
-	c.ended.Store(true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.Event.Err, c.Event.Duration = err, time.Since(c.started)
 	c.audit.Record(c.Event)
 }
-
-// HasEnded reports whether End was called.
-func (c *Call) HasEnded() bool { return c.ended.Load() }
 
 // Mention adds a path to the audit line.
 func (c *Call) Mention(path domain.RelativePath) {
@@ -98,3 +92,14 @@ func (c *Call) Proceed(verb string, done, total int) error {
 
 // Detach lets the rest of the call outlast a cancellation, because what has happened must still be recorded.
 func (c *Call) Detach() { c.Ctx = context.WithoutCancel(c.Ctx) }
+
+type neverNestsKey struct{}
+
+// WithoutNesting marks the context of a use case that is known to begin no other, as none in package application does.
+// The guard then need not note its goroutine, which would take a tenth of the time of a small write.
+func WithoutNesting(ctx context.Context) context.Context {
+	return context.WithValue(ctx, neverNestsKey{}, true)
+}
+
+// NeverNests reports whether ctx came from WithoutNesting.
+func NeverNests(ctx context.Context) bool { return ctx.Value(neverNestsKey{}) != nil }

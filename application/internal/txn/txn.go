@@ -27,30 +27,20 @@ type Store struct {
 	Report  port.QuotaReport
 }
 
-// Lock waits for the root's write lock, and then finishes any transaction that was interrupted.
+// Lock waits for the root's write lock, and then recovers.
 func (s Store) Lock(c *call.Call) (unlock func(), err error) {
 	if unlock, err = s.Locker.Lock(c.Ctx); err != nil {
 		return nil, err
 	}
-	if err := s.newWriter(c).finishInterrupted(); err != nil {
+	if err := s.Recover(c); err != nil {
 		unlock()
 		return nil, err
 	}
 	return unlock, nil
 }
 
-// IfFree is Lock for work that can be left for later: it does the work only if the lock is free, and reports whether it was.
-func (s Store) IfFree(c *call.Call, work func() error) (free bool, err error) {
-	unlock, err := s.Locker.TryLock()
-	if unlock == nil {
-		return false, err
-	}
-	defer unlock()
-	if err := s.newWriter(c).finishInterrupted(); err != nil {
-		return true, err
-	}
-	return true, work()
-}
+// Recover finishes any transaction that was interrupted. It needs the lock.
+func (s Store) Recover(c *call.Call) error { return s.newWriter(c).finishInterrupted() }
 
 func (s Store) newWriter(c *call.Call) *writer {
 	return &writer{call: c, files: s.Files, notes: s.Notes, history: s.History}
@@ -71,24 +61,31 @@ type Txn struct {
 	early  port.Snapshot                        // the file that is about to be replaced, if history has it already
 }
 
-// Run runs one transaction, which needs the lock. If use panics, the next Lock rolls it back.
+// Run runs one transaction, which needs the lock. If use fails or panics, it is rolled back.
 func (s Store) Run(c *call.Call, use func(*Txn) error) (change domain.Change, checkpointVersion int64, err error) {
 	t := &Txn{
 		Change: domain.Change{Time: time.Now(), Door: c.Event.Door, Operation: c.Event.Operation},
 		writer: s.newWriter(c), seen: map[domain.RelativePath]domain.Entry{},
 	}
 	t.writer.token = rand.Text()[:12]
-	var receipt port.Receipt
-	if err = use(t); err == nil {
-		receipt, err = t.commit()
-	}
-	if err != nil {
+	committed := false
+	defer func() {
+		if committed {
+			return
+		}
 		if failure := t.writer.rollBack(); failure != nil {
 			c.Warnf("the failed change is not fully taken back yet (%s); that is tried again before the next one", domain.Explain(failure).Message)
 		}
+	}()
+	if err := use(t); err != nil {
 		return domain.Change{}, 0, err
 	}
-	if t.Change.ID = receipt.ID; len(t.Change.Steps) > 0 {
+	receipt, err := t.commit()
+	if err != nil {
+		return domain.Change{}, 0, err
+	}
+	committed, t.Change.ID = true, receipt.ID
+	if len(t.Change.Steps) > 0 {
 		s.Report.Touch(Paths(t.Change.Steps...))
 	}
 	return t.Change, receipt.CheckpointVersion, nil

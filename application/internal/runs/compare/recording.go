@@ -126,16 +126,21 @@ func (r *recording) Flush() {
 
 // flush reports false if the lock was taken.
 func (r *recording) flush() bool {
+	unlock, _ := r.tracker.store.Locker.TryLock()
+	if unlock == nil {
+		return false
+	}
+	defer unlock()
 	tell := func(notice domain.Notice) { r.run.Report(runs.Report{Notices: []domain.Notice{notice}}) }
 	c := r.call.Spawn(context.Background(), "job", func(warning domain.Warning) { tell(domain.Notice{Kind: domain.JobWarned, Warning: warning}) })
-	free, err := r.tracker.store.IfFree(c, func() error {
-		_, err := r.tracker.catchUp(c)
-		return err
-	})
+	err := r.tracker.store.Recover(c)
+	if err == nil {
+		_, err = r.tracker.catchUp(c)
+	}
 	if err != nil {
 		tell(domain.Notice{Kind: domain.NotRecordedYet, Err: err})
 	}
-	return free
+	return true
 }
 
 // End implements runs.Recording. After an error the run stays in the run log, so whoever takes the lock next tries again.

@@ -32,12 +32,16 @@ var (
 )
 
 // ParamsOf declares one argument for each field of a struct, from its type and its tags.
-func ParamsOf(t reflect.Type) (params Params, err error) {
+// enclosing is the structs that it is a record in.
+func ParamsOf(t reflect.Type, enclosing ...reflect.Type) (params Params, err error) {
+	if slices.Contains(enclosing, t) {
+		return nil, fmt.Errorf("%s holds itself", t)
+	}
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("arguments are the fields of a struct, and %s is none", t)
 	}
 	for field := range t.Fields() {
-		p, err := paramOf(field)
+		p, err := paramOf(field, append(enclosing, t))
 		if err == nil && (p.Name == "" || !field.IsExported() || slices.Contains(params.Names(), p.Name)) {
 			err = errors.New(`it must be exported, and have a tag arg:"name" of its own`)
 		}
@@ -49,7 +53,7 @@ func ParamsOf(t reflect.Type) (params Params, err error) {
 	return params, nil
 }
 
-func paramOf(field reflect.StructField) (p Param, err error) {
+func paramOf(field reflect.StructField, enclosing []reflect.Type) (p Param, err error) {
 	words, t := strings.Split(field.Tag.Get("arg"), ","), field.Type
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -69,9 +73,12 @@ func paramOf(field reflect.StructField) (p Param, err error) {
 	}
 	if !known && t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && t.Elem() != pathType {
 		p.Type = Records
-		p.Fields, err = ParamsOf(t.Elem())
+		p.Fields, err = ParamsOf(t.Elem(), enclosing...)
 	} else if !known {
 		err = fmt.Errorf("an argument cannot be a %s", t)
+	}
+	if p.Choices != nil && p.Type != String {
+		err = errors.New("only a string can have choices")
 	}
 	return p, err
 }

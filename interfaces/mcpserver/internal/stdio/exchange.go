@@ -36,8 +36,9 @@ type exchange struct {
 	cancel context.CancelCauseFunc
 	claim  schedule.Claim
 
-	arguments rawjson.Value
-	payload   payload
+	arguments     rawjson.Value
+	progressToken rawjson.Value
+	payload       payload
 
 	mu     sync.Mutex
 	turn   *schedule.Turn // nil while it waits for the client
@@ -100,6 +101,7 @@ func (c *conn) prepare(e *exchange, params rawjson.Value) (_ rawjson.Value, err 
 	defer protocol.Recover(&err, c.log)
 	if e.method == "tools/call" {
 		params, e.arguments = liftArguments(params)
+		e.progressToken = params.Get("_meta").Get("progressToken")
 	}
 	if revision := params.Get("_meta").Get(mcp.MetaKeyProtocolVersion); revision != nil {
 		// The SDK gives this error only for a revision that sorts after those it knows.
@@ -157,6 +159,9 @@ func (c *conn) inTurn(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		growStack(0)
 		call.Params.Arguments = json.RawMessage(e.arguments)
+		if delete(call.Params.Meta, "progressToken"); isToken(e.progressToken) && call.Params.Meta != nil {
+			call.Params.Meta["progressToken"] = json.RawMessage(e.progressToken) // the SDK has rounded a large number
+		}
 		result, err := next(e.ctx, method, call)
 		if answer, ok := result.(*mcp.CallToolResult); ok && err == nil {
 			e.payload = liftPayload(answer)

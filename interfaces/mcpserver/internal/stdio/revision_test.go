@@ -144,3 +144,12 @@ func TestAResponseThatLooksLikeARequestIsIgnored(t *testing.T) {
 	p.send(`{"jsonrpc":"2.0","id":1,"method":"","result":{}}`, ping(2))
 	assert.Equal(t, []string{"2"}, p.rest())
 }
+
+func TestAProgressTokenComesBackExactly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := connect(t)
+		p.send(call(1, "sleep", `{"for":"600ms"},"_meta":{"progressToken":9007199254740993}`), call(2, "sleep", `{"for":"600ms"},"_meta":{"progressToken":{}}`))
+		assert.Equal(t, "9007199254740993", string(p.receive().Get("params").Get("progressToken")))
+		assert.Equal(t, []string{"1", "2"}, p.rest())
+	})
+}
