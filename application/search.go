@@ -52,7 +52,8 @@ func (f *Files) Find(ctx context.Context, request SearchFilesRequest, yield func
 			return err
 		}
 		return w.walk(ctx, func(entry domain.Entry) error {
-			if w.coverage.StoppedAt = entry.Path; w.matches(wanted, entry) && !found.add(entry) {
+			w.coverage.StoppedAt = entry.Path
+			if w.matches(wanted, entry) && !found.add(entry) {
 				return errEnough
 			}
 			return nil

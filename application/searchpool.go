@@ -151,7 +151,8 @@ func recoverInto(err *error) {
 func (c *contentSearch) collect(ctx context.Context, searcher func() *search.Searcher, group *fileGroup) error {
 	for i, file := range group.files {
 		var found findings
-		if c.coverage.StoppedAt = file.Path; i < len(group.found) {
+		c.coverage.StoppedAt = file.Path
+		if i < len(group.found) {
 			found = group.found[i]
 		} else {
 			found.isText, found.err = c.searchFile(ctx, searcher(), file, c.found.add)

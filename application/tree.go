@@ -97,7 +97,8 @@ func (t *tree) read(ctx context.Context, b *branch) error {
 	entries, ignores, err := t.walker.children(ctx, t.walker.folder(b.Entry), b.ignores)
 	for _, entry := range entries {
 		child := &branch{Node: Node{Entry: entry, Depth: b.Depth + 1}, ignores: ignores}
-		if b.cost += t.size(child.Node); t.fits(b) {
+		b.cost += t.size(child.Node)
+		if t.fits(b) {
 			b.children = append(b.children, child)
 		}
 	}

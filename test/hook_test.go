@@ -5,6 +5,7 @@ package test
 import (
 	"encoding/json"
 	"maps"
+	"os"
 	"strings"
 	"testing"
 
@@ -145,4 +146,13 @@ func TestHookEntryWorksAndFailsClosed(t *testing.T) {
 	line := groups[0].Hooks[0].Command
 	assert.Equal(t, b.Root+"\n", hookAnswerIn(t, run(line)).run(b).Stdout)
 	assert.Equal(t, 2, run(strings.Replace(line, harness.Binary(t), b.Path("moved"), 1)).Code)
+}
+
+func TestHookPinsTheDirectoryThatItVetted(t *testing.T) {
+	b := cliBoxWithCommands(t).Write("first/name", "first").Write("second/name", "second").Symlink("first", "here")
+	b.Symlink(b.Root, "../shortcut")
+	answer := hookAsk(t, b, b.Path("../shortcut/here"), harness.Args{"command": "cat name"})
+	require.NoError(t, os.Remove(b.Path("here")))
+	b.Symlink("second", "here")
+	assert.Equal(t, "first", answer.run(b).Stdout)
 }

@@ -107,7 +107,8 @@ func (g *Guard) Run(ctx context.Context, cmd Command) (outcome Outcome, err erro
 		}
 		spec.Timeout, spec.Ceiling = g.timeout(c, cmd.Timeout), g.limits.MaxTimeout
 		result, err := g.runner.Run(c, spec)
-		if c.Event.Change = result.Change.ID; result.Started {
+		c.Event.Change = result.Change.ID
+		if result.Started {
 			outcome = Outcome{Route: route, ExitCode: result.ExitCode, Change: result.Change, Notes: legacyNotes(result.Notices), Notices: result.Notices}
 		}
 		return err
@@ -159,7 +160,8 @@ func (g *Guard) vet(c *call.Call, cmd *Command) (decision command.Decision, err 
 		cmd.Dir = dir.Path
 	}
 	decision = g.Route(*cmd)
-	if c.Event.Route, c.Event.Reason = string(decision.Route), decision.Reason; decision.Route == command.Refused {
+	c.Event.Route, c.Event.Reason = string(decision.Route), decision.Reason
+	if decision.Route == command.Refused {
 		err = domain.AllowFallback.For(domain.Forbidden.Errorf("the command is refused: %s", decision.Reason))
 	}
 	return decision, err

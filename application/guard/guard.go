@@ -106,7 +106,8 @@ func (c Config) check() error {
 			missing = append(missing, name)
 		}
 	}
-	if slices.Sort(missing); len(missing) > 0 {
+	slices.Sort(missing)
+	if len(missing) > 0 {
 		return domain.InvalidArgument.Errorf("the guard was given no %s", strings.Join(missing, ", "))
 	}
 	if c.Limits.MaxOutput < 0 || c.Limits.Timeout < 0 || c.Limits.MaxTimeout < 0 {

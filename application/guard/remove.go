@@ -46,5 +46,5 @@ func (tx *Tx) remove(t judge.Target) error {
 	if err != nil {
 		return err
 	}
-	return tx.View.txn.Remove(t.Entry, beneath)
+	return tx.txn.Remove(t.Entry, beneath)
 }

@@ -32,7 +32,7 @@ func (tx *Tx) Move(from, to domain.RelativePath, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	return tx.View.txn.Move(t.from.Entry, t.to.Path)
+	return tx.txn.Move(t.from.Entry, t.to.Path)
 }
 
 // Copy duplicates the file or directory that from leads to, making the destination's missing parents.
@@ -48,7 +48,7 @@ func (tx *Tx) Copy(from, to domain.RelativePath, overwrite bool) error {
 		err = tx.remove(t.to)
 		t.to.Entry = domain.Entry{Path: t.to.Path}
 	case domain.File:
-		err = tx.View.guard.ports.Files.CheckWritable(t.to.Path)
+		err = tx.files.CheckWritable(t.to.Path)
 	default:
 	}
 	if err != nil {
@@ -132,19 +132,19 @@ func (tx *Tx) copyAll(entries []domain.Entry, top domain.Entry) error {
 	destination := func(entry domain.Entry) domain.RelativePath { return entry.Path.Rebase(entries[0].Path, top.Path) }
 	for i, entry := range entries {
 		if err := tx.View.call.Proceed("copied", i, len(entries)); err != nil {
-			return tx.View.txn.Fail(err)
+			return tx.txn.Fail(err)
 		}
 		current := domain.Entry{Path: destination(entry)}
 		if i == 0 {
 			current = top
 		}
 		if err := tx.copyEntry(entry, current); err != nil {
-			return tx.View.txn.Fail(err)
+			return tx.txn.Fail(err)
 		}
 	}
 	for _, entry := range slices.Backward(entries) {
 		if entry.Kind == domain.Directory && entry.Mode&disk.OwnerAccess != disk.OwnerAccess {
-			if err := tx.View.txn.Chmod(destination(entry), entry.Mode); err != nil {
+			if err := tx.txn.Chmod(destination(entry), entry.Mode); err != nil {
 				return err
 			}
 		}
@@ -155,23 +155,23 @@ func (tx *Tx) copyAll(entries []domain.Entry, top domain.Entry) error {
 func (tx *Tx) copyEntry(source, current domain.Entry) error {
 	switch source.Kind {
 	case domain.Directory:
-		if err := tx.View.txn.Mkdir(current.Path); err != nil {
+		if err := tx.txn.Mkdir(current.Path); err != nil {
 			return err
 		}
-		return tx.View.txn.Chmod(current.Path, source.Mode|disk.OwnerAccess)
+		return tx.txn.Chmod(current.Path, source.Mode|disk.OwnerAccess)
 	case domain.Link:
-		target, err := tx.View.guard.ports.Files.ReadLink(source.Path)
+		target, err := tx.files.ReadLink(source.Path)
 		if err != nil {
 			return err
 		}
-		return tx.View.txn.PutLink(current, target)
+		return tx.txn.PutLink(current, target)
 	default:
 		return tx.copyFile(source, current)
 	}
 }
 
 func (tx *Tx) copyFile(source, current domain.Entry) error {
-	file, err := tx.View.guard.ports.Files.Open(source.Path)
+	file, err := tx.files.Open(source.Path)
 	if err != nil {
 		return err
 	}
@@ -183,5 +183,5 @@ func (tx *Tx) copyFile(source, current domain.Entry) error {
 	if current.Kind == domain.File {
 		attributes = WriteOptions{}.attributes(current)
 	}
-	return tx.View.txn.PutFile(current, disk.Content(file), attributes)
+	return tx.txn.PutFile(current, disk.Content(file), attributes)
 }

@@ -28,14 +28,15 @@ func (tx *Tx) Undo(request UndoRequest) error {
 	}
 	changes := make([]domain.Change, len(chosen))
 	for i, change := range chosen {
-		if changes[i] = change.Change; change.Withheld > 0 {
+		changes[i] = change.Change
+		if change.Withheld > 0 {
 			return domain.Forbidden.Errorf("change %d also touched %d paths that this policy hides; undo it under the settings that made it", change.ID, change.Withheld)
 		}
 	}
-	if err := (undo.Undoer{Judge: v.guard.judge, History: v.guard.ports.History}).Undo(v.call, v.txn, changes, request.Force); err != nil {
+	if err := (undo.Undoer{Judge: v.guard.judge, History: v.guard.ports.History}).Undo(v.call, tx.txn, changes, request.Force); err != nil {
 		return err
 	}
-	return v.txn.Fail(v.guard.policy.Rules().Quota.Check(tx.used, v.txn.Growth()))
+	return tx.txn.Fail(v.guard.policy.Rules().Quota.Check(tx.used, tx.txn.Growth()))
 }
 
 // choose returns the changes to take back, newest first.

@@ -23,11 +23,13 @@ type Tx struct {
 	// Deprecated: Keep the Guard that gave the Tx.
 	Guard *Guard
 
-	used int64 // bytes in the root at the start
+	txn   *txn.Txn
+	files port.FileReader
+	used  int64 // bytes in the root at the start
 }
 
 func (g *Guard) newTx(c *call.Call, t *txn.Txn) (tx *Tx, err error) {
-	tx = &Tx{View: *g.newView(c), Guard: g}
+	tx = &Tx{View: *g.newView(c), Guard: g, txn: t, files: g.ports.Files}
 	tx.View.txn = t
 	tx.used, err = tx.View.quotaUsed()
 	return tx, err
@@ -35,7 +37,7 @@ func (g *Guard) newTx(c *call.Call, t *txn.Txn) (tx *Tx, err error) {
 
 // view returns a View that refuses everything unless the Tx came from an Update.
 func (tx *Tx) view() *View {
-	if tx.View.txn == nil {
+	if tx.txn == nil {
 		return &View{}
 	}
 	return &tx.View
@@ -55,7 +57,7 @@ func (tx *Tx) checkQuota(growth int64) error {
 	if growth <= 0 {
 		return nil
 	}
-	return tx.View.guard.policy.Rules().Quota.Check(tx.used, tx.View.txn.Growth()+growth)
+	return tx.View.guard.policy.Rules().Quota.Check(tx.used, tx.txn.Growth()+growth)
 }
 
 // WriteOptions adjusts a Write.
@@ -116,7 +118,7 @@ func (tx *Tx) Write(path domain.RelativePath, content []byte, options WriteOptio
 	if t.Path, err = tx.makeParents(t); err != nil {
 		return err
 	}
-	return v.txn.PutBytes(t.Entry, content, options.attributes(t.Entry))
+	return tx.txn.PutBytes(t.Entry, content, options.attributes(t.Entry))
 }
 
 // Append adds to the end of the file that path leads to, creating it if it is missing.
@@ -139,10 +141,10 @@ func (tx *Tx) Append(path domain.RelativePath, content []byte) error {
 	if err := cmp.Or(v.checkContent(t, t.Size+size, joined), tx.checkQuota(size)); err != nil {
 		return err
 	}
-	if err := v.txn.Append(t.Entry, bytes.NewReader(content), size, sha256.Sum256(content)); err != nil {
+	if err := tx.txn.Append(t.Entry, bytes.NewReader(content), size, sha256.Sum256(content)); err != nil {
 		return err
 	}
-	return v.txn.KeepForDiff(content)
+	return tx.txn.KeepForDiff(content)
 }
 
 // Mkdir makes a directory and its missing parents. One that exists is left as it is.
@@ -164,7 +166,7 @@ func (tx *Tx) Mkdir(path domain.RelativePath) error {
 	if t.Path, err = tx.makeParents(t); err != nil {
 		return err
 	}
-	return v.txn.Mkdir(t.Path)
+	return tx.txn.Mkdir(t.Path)
 }
 
 // findWritable resolves a path to a file that may be written, or to the place for a new one.
@@ -217,8 +219,9 @@ func (v *View) namesToCreate(t judge.Target) (existing domain.RelativePath, name
 func (tx *Tx) makeParents(t judge.Target) (domain.RelativePath, error) {
 	path, names, err := tx.View.namesToCreate(t)
 	for i := 0; i < len(names) && err == nil; i++ {
-		if path = path.Join(names[i]); i < len(names)-1 {
-			err = tx.View.txn.Mkdir(path)
+		path = path.Join(names[i])
+		if i < len(names)-1 {
+			err = tx.txn.Mkdir(path)
 		}
 	}
 	return path, err

@@ -38,7 +38,8 @@ func newHistory(s *settings) *cobra.Command {
 				return usagef("--limit is %d; it accepts a number from 1", query.Limit)
 			}
 			return s.once(assembly.OneLook, nearestWithHistory, func(ctx context.Context, box session) (err error) {
-				if ctx = guard.WithOperation(ctx, "history"); id != 0 {
+				ctx = guard.WithOperation(ctx, "history")
+				if id != 0 {
 					return showChange(ctx, box, id, asJSON)
 				}
 				if query.Path, err = box.Locate(ctx, "history", path); err != nil {

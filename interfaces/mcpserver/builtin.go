@@ -50,6 +50,10 @@ func mayWrite(app *application.App) bool  { return !app.Rules().ReadOnly }
 func mayDelete(app *application.App) bool { return app.Rules().AllowDelete }
 func mayUndo(app *application.App) bool   { return mayWrite(app) && app.History.Enabled() }
 
+func mayDeleteDirectories(app *application.App) bool {
+	return mayDelete(app) && mayMakeDirectories(app)
+}
+
 func mayRunCommands(app *application.App) bool { return app.Commands.Available() == nil }
 func mayMakeDirectories(app *application.App) bool {
 	return app.Rules().AllowDirectoryOps

@@ -57,7 +57,8 @@ type Call struct {
 func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mcp.CallToolRequest, progress func(string)) *Call {
 	c := &Call{App: s.app, tool: t, log: s.options.Log, request: request, raw: arguments, result: Result{Meta: map[string]any{}}}
 	warn := func(warning domain.Warning) { c.warn(wording.Warning(warning)) }
-	if c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), t.Name()); t.effect == Reads {
+	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), t.Name())
+	if t.effect == Reads {
 		c.Ctx = guard.WithoutWrites(c.Ctx)
 	}
 	err := ctx.Err()
@@ -195,7 +196,8 @@ func (c *Call) changed(change domain.Change) {
 	if change.ID == 0 {
 		return
 	}
-	if c.result.Meta["change_id"] = change.ID; change.TooLarge {
+	c.result.Meta["change_id"] = change.ID
+	if change.TooLarge {
 		c.Note("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", change.ID)
 	} else {
 		c.Note("Recorded as change %d.", change.ID)
@@ -205,7 +207,8 @@ func (c *Call) changed(change domain.Change) {
 // continueWith gives the whole arguments of the call that continues a cut result.
 func (c *Call) continueWith(next args.Values) {
 	encoded, _ := next.MarshalJSON() // they were decoded a moment ago
-	if c.result.Meta["next"] = json.RawMessage(encoded); len(encoded) <= maxContinuation {
+	c.result.Meta["next"] = json.RawMessage(encoded)
+	if len(encoded) <= maxContinuation {
 		c.Note("There is more. To continue, call %s with %s", c.tool.Name(), encoded)
 	} else {
 		c.Note("There is more. The arguments that continue it are in _meta.next.")

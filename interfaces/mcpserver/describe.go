@@ -130,7 +130,9 @@ func andPatterns(patterns []string) string {
 }
 
 // ListAllowedDirectories is the tool list_allowed_directories.
-var ListAllowedDirectories = claimedBy(touchesNoFile, NewTool(Reads, Spec{Name: "list_allowed_directories", Description: "The readable directories, as host paths."}, func(c *Call, _ struct{}) error {
+var ListAllowedDirectories = claimedBy(touchesNoFile, NewTool(Reads, Spec{
+	Name: "list_allowed_directories", Description: "The readable directories, as host paths.",
+}, func(c *Call, _ struct{}) error {
 	var lines []string
 	for _, dir := range readableDirectories(c.App.Rules()) {
 		lines = append(lines, oneLine(filepath.Join(c.App.Root(), filepath.FromSlash(dir.String()))))

@@ -46,7 +46,8 @@ func listChanges(c *Call, query application.HistoryQuery) error {
 		}
 		lines.WriteString(line)
 	}
-	if c.result.Text = lines.String(); !c.App.History.Enabled() {
+	c.result.Text = lines.String()
+	if !c.App.History.Enabled() {
 		c.Note(historyIsOff)
 	} else if len(page.Changes) == 0 {
 		c.Note("No changes.")

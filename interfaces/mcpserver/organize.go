@@ -1,7 +1,6 @@
 package mcpserver
 
 import (
-	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -32,7 +31,7 @@ var DeleteFile = NewTool(Replaces, Spec{
 
 // DeleteDirectory is the tool delete_directory.
 var DeleteDirectory = NewTool(Replaces, Spec{
-	Name: "delete_directory", Title: "Delete directory", Offered: func(app *application.App) bool { return mayDelete(app) && mayMakeDirectories(app) },
+	Name: "delete_directory", Title: "Delete directory", Offered: mayDeleteDirectories,
 	Description: "Delete an empty directory or, with recursive, a directory and all it holds.",
 }, func(c *Call, in struct {
 	Path      domain.RelativePath `arg:"path,required"`

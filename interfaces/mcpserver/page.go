@@ -31,7 +31,8 @@ func (p *page) add(line []byte, clipped bool) bool {
 	} else if len(line) > p.budget { // a page must make progress
 		line, clipped = text.TrimPartialRune(line[:p.budget]), true
 	}
-	if p.text, p.lines = append(p.text, line...), p.lines+1; clipped {
+	p.text, p.lines = append(p.text, line...), p.lines+1
+	if clipped {
 		p.clipped++
 	}
 	return true

@@ -125,7 +125,8 @@ func findTool(among []*Tool, name string) (*Tool, error) {
 	name = strings.TrimPrefix(name, aliasPrefix)
 	names := make([]string, 0, len(among))
 	for _, t := range among {
-		if names = append(names, t.Name()); t.Name() == name {
+		names = append(names, t.Name())
+		if t.Name() == name {
 			return t, nil
 		}
 	}

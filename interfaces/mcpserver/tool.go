@@ -64,14 +64,16 @@ type Tool struct {
 // A field is a string, bool, int or int64 (from 0), time.Duration (in seconds), domain.ChangeID, []string,
 // a slice of such structs, or a domain.RelativePath, which has been checked to stay in the root. An absent
 // argument is the zero value, which for a path is the root; a pointer to any of these is then nil.
-// Besides required, the options are content (a string that may
-// be sent as JSON), position (an int from 1), and list, lists or object (a json.RawMessage of that shape).
+//
+// Besides required, the options are content (a string that may be sent as JSON), position (an int from 1),
+// and list, lists or object (a json.RawMessage of that shape).
 func NewTool[In any](effect Effect, spec Spec, run func(*Call, In) error) *Tool {
 	t := &Tool{spec: spec, effect: effect, params: sync.OnceValues(func() (args.Params, error) { return args.ParamsOf(reflect.TypeFor[In]()) })}
 	if run != nil {
 		t.run = func(c *Call) error {
 			in, values, err := decode[In](t, c.raw, c.locate)
-			if c.args = values; err != nil {
+			c.args = values
+			if err != nil {
 				return err
 			}
 			return run(c, in)

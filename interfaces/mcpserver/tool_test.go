@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/sandboxtest"
@@ -230,4 +231,27 @@ func TestArgumentsFillTheirFields(t *testing.T) {
 	}).Text)
 	assert.Contains(t, server.Call(t.Context(), "show", map[string]string{"items": `{"path":"../x"}`}).Text, "forbidden: ")
 	assert.Equal(t, "show", box.Audit.Events()[0].Operation)
+}
+
+func TestListingsAreWordedAndPaged(t *testing.T) {
+	box := sandboxtest.New(t, domain.Rules{}, func(c *guard.Config) { c.Limits.MaxOutput = 60 })
+	box.Files.Put("dir/a", "one\ntwo\n")
+	box.Files.Put("dir/b\nc", "two")
+	box.Files.Put(".hidden", "two")
+	box.Files.PutLink("link", "dir")
+	server := mcpserver.New(box.App, mcpserver.Options{})
+	call := func(tool string, args map[string]string) mcpserver.Result {
+		return server.Call(t.Context(), tool, args)
+	}
+
+	assert.Equal(t, "dir/\n  a\n  \"b\\nc\"\nlink (link)", call("directory_tree", nil).Text)
+	assert.Equal(t, "dir/ …\nlink (link)", call("directory_tree", map[string]string{"depth": "1"}).Text)
+	found := call("search_content", map[string]string{"pattern": "two", "context": "1"})
+	assert.Equal(t, "dir/a-1-one\ndir/a:2:two\n\"dir/b\\nc\":1:two", found.Text)
+	assert.Equal(t, "1 entry hidden by the sandbox's rules.", found.Notice)
+	assert.Equal(t, `"dir/b\nc"`, call("search_files", map[string]string{"pattern": "dir/*", "offset": "1"}).Text)
+
+	first := call("list_directory", map[string]string{"path": "dir"})
+	assert.Regexp(t, `^\[FILE\] a  8 B  \S+Z$`, first.Text)
+	assert.Equal(t, arguments{"path": "dir", "offset": 1.0}, first.Meta["next"])
 }

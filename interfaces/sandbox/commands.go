@@ -35,7 +35,10 @@ type Result struct {
 func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	return at(ctx, s, "run_command", command.Dir, func(ctx context.Context, dir domain.RelativePath) (Result, error) {
 		r, err := s.core.App.Commands.Run(ctx, command.in(dir))
-		return Result{ExitCode: r.ExitCode, Output: r.Output, Omitted: r.Omitted, Route: string(r.Route), Change: r.Change, Notes: wording.Notices(r.Notices), Notices: r.Notices}, err
+		return Result{
+			ExitCode: r.ExitCode, Output: r.Output, Omitted: r.Omitted, Route: string(r.Route), Change: r.Change,
+			Notes: wording.Notices(r.Notices), Notices: r.Notices,
+		}, err
 	})
 }
 

@@ -142,7 +142,8 @@ func (j Judge) CheckBeneath(c *call.Call, verb domain.Verb, from, at Target, ent
 // CheckAt checks an act on an entry, content and all, as if it were at another path.
 func (j Judge) CheckAt(c *call.Call, verb domain.Verb, entry domain.Entry, given, path domain.RelativePath) error {
 	act := j.Act(verb, Target{given, entry})
-	if act.Path = path; verb == domain.Creating {
+	act.Path = path
+	if verb == domain.Creating {
 		act.Size = entry.Size
 	}
 	return j.Check(c, act, j.OnDisk(entry))

@@ -57,7 +57,8 @@ func (p *Planner) follow() {
 		}
 		above := p.restrictionOf(domain.Entry{Path: entry.Path.Parent(), Kind: domain.Directory, Mode: disk.OwnerAccess})
 		if above.rule == domain.NoRule || own.masked && !above.masked {
-			if p.restricted[entry.Path] = own; !was {
+			p.restricted[entry.Path] = own
+			if !was {
 				p.additions++
 			}
 		}

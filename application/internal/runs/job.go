@@ -69,7 +69,8 @@ func (j *Job) News() (changes []domain.ChangeID, notices []domain.Notice) {
 	hosts := j.run.process.RefusedHosts()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if changes, notices = j.changes, j.notices; len(hosts) > j.refused {
+	changes, notices = j.changes, j.notices
+	if len(hosts) > j.refused {
 		notices = append(notices, domain.Notice{Kind: domain.HostsRefused, Names: hosts[j.refused:]})
 	}
 	j.changes, j.notices, j.refused = nil, nil, max(j.refused, len(hosts))
@@ -77,7 +78,8 @@ func (j *Job) News() (changes []domain.ChangeID, notices []domain.Notice) {
 }
 
 func (j *Job) take(report Report) {
-	if j.tell(report.Notices...); report.Stop {
+	j.tell(report.Notices...)
+	if report.Stop {
 		j.tell(domain.Notice{Kind: domain.JobStopped})
 		j.Stop()
 	}

@@ -135,7 +135,10 @@ func (r *run) supervise(c *call.Call) (exitCode int, notices []domain.Notice, st
 		case <-c.Ctx.Done():
 			stopped = context.Cause(c.Ctx)
 		case <-deadline:
-			stopped = &domain.Error{Code: domain.Timeout, Message: "the command was stopped after " + r.spec.Timeout.String(), Remedy: domain.RaiseTimeout, Detail: r.spec.Ceiling.String()}
+			stopped = &domain.Error{
+				Code: domain.Timeout, Message: "the command was stopped after " + r.spec.Timeout.String(),
+				Remedy: domain.RaiseTimeout, Detail: r.spec.Ceiling.String(),
+			}
 		case now := <-check.C:
 			if err := r.recording.Check(c); err != nil && c.Ctx.Err() == nil {
 				stopped = domain.Rephrase(err, "the command was stopped: %s", domain.Explain(err).Message)

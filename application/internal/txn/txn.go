@@ -121,7 +121,8 @@ func (t *Txn) Growth() int64 { return t.growth }
 
 // Record adds a step to the change.
 func (t *Txn) Record(step domain.Step) {
-	if t.Change.Steps = append(t.Change.Steps, step); step.Action != domain.Move {
+	t.Change.Steps = append(t.Change.Steps, step)
+	if step.Action != domain.Move {
 		t.growth += step.After.Size - step.Before.Size
 	}
 }

@@ -145,7 +145,8 @@ func (r *recording) flush() bool {
 
 // End implements runs.Recording. After an error the run stays in the run log, so whoever takes the lock next tries again.
 func (r *recording) End(c *call.Call, stopped error) error {
-	if r.ended.Store(true); r.run.Job {
+	r.ended.Store(true)
+	if r.run.Job {
 		return r.endJob(c)
 	}
 	defer r.unlock()
@@ -176,7 +177,8 @@ func (r *recording) reviewCommand(c *call.Call, stopped error) (err error) {
 	var change domain.Change
 	if err = review.verifyIndex(); err == nil {
 		overQuota := r.checkQuota()
-		if change, err = review.conclude(overQuota != nil); overQuota != nil && !errors.Is(stopped, domain.QuotaExceeded) {
+		change, err = review.conclude(overQuota != nil)
+		if overQuota != nil && !errors.Is(stopped, domain.QuotaExceeded) {
 			review.tell(domain.Notice{Kind: domain.RunFailed, Err: overQuota})
 		}
 	}

@@ -93,7 +93,8 @@ func (r *review) verdictOn(e effect) (verdict domain.Verdict) {
 		contents = append(contents, judge.Stored(t.history, e.Before))
 	}
 	for _, act := range t.judge.Acts(domain.ByCommand, e.Step) {
-		if act.HarmlessGit = r.removesPlainRepository(e); e.renamed {
+		act.HarmlessGit = r.removesPlainRepository(e)
+		if e.renamed {
 			act.Verb, act.Size = domain.Moving, 0
 		}
 		var err error

@@ -65,9 +65,12 @@ func paramOf(field reflect.StructField, enclosing []reflect.Type) (p Param, err 
 	var known bool
 	p.Type, known = plainTypes[t]
 	for _, word := range words[1:] {
-		if option := options[word]; option.of == t {
+		switch option := options[word]; {
+		case word == "required":
+			p.Required = true
+		case option.of == t:
 			p.Type, known = option.is, true
-		} else if p.Required = true; word != "required" {
+		default:
 			return p, fmt.Errorf("%q is no option for a %s", word, t)
 		}
 	}

@@ -32,7 +32,8 @@ func Progress(ctx context.Context, request *mcp.CallToolRequest) (say func(messa
 		defer sending.Unlock()
 		if timer != nil && ctx.Err() == nil {
 			seconds := math.Round(10*time.Since(began).Seconds()) / 10
-			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: seconds, Message: *latest.Load()}) // a client that has gone needs none
+			report := &mcp.ProgressNotificationParams{ProgressToken: token, Progress: seconds, Message: *latest.Load()}
+			_ = request.Session.NotifyProgress(ctx, report) // a client that has gone needs none
 			timer.Reset(progressInterval)
 		}
 	})

@@ -81,7 +81,8 @@ func (c *conn) pass(r request, body rawjson.Value) jsonrpc.Message {
 	}
 	if r.method == "notifications/cancelled" {
 		if e := c.find(sdkID(r.params.Get("requestId"))); e != nil {
-			if e.cancel(errWithdrawn); e.method == "tools/call" {
+			e.cancel(errWithdrawn)
+			if e.method == "tools/call" {
 				return nil
 			}
 		}
@@ -159,7 +160,8 @@ func (c *conn) inTurn(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		growStack(0)
 		call.Params.Arguments = json.RawMessage(e.arguments)
-		if delete(call.Params.Meta, "progressToken"); isToken(e.progressToken) && call.Params.Meta != nil {
+		delete(call.Params.Meta, "progressToken")
+		if isToken(e.progressToken) && call.Params.Meta != nil {
 			call.Params.Meta["progressToken"] = json.RawMessage(e.progressToken) // the SDK has rounded a large number
 		}
 		result, err := next(e.ctx, method, call)
@@ -203,7 +205,8 @@ func (c *conn) outOfTurn(next mcp.MethodHandler) mcp.MethodHandler {
 func (e *exchange) leave(questions int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.asking += questions; e.turn != nil {
+	e.asking += questions
+	if e.turn != nil {
 		e.turn.Leave()
 		e.turn = nil
 	}
@@ -213,7 +216,8 @@ func (e *exchange) leave(questions int) {
 func (e *exchange) rejoin(queue *schedule.Queue) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.asking--; e.asking == 0 && e.ctx.Err() == nil {
+	e.asking--
+	if e.asking == 0 && e.ctx.Err() == nil {
 		e.turn = queue.Join(e.claim, len(e.arguments))
 		_ = e.turn.Wait(e.ctx) // as in inTurn
 	}

@@ -60,7 +60,8 @@ func liftPayload(result *mcp.CallToolResult) (p payload) {
 // splice appends the encoded result with the payload back in its place.
 func (p payload) splice(to, result []byte) []byte {
 	before, after, found := bytes.Cut(result, placeholderJSON)
-	if to = append(to, before...); !found {
+	to = append(to, before...)
+	if !found {
 		return to
 	}
 	if p.text != "" {
