@@ -26,9 +26,6 @@ func maybeSecret(folded string) bool {
 	return strings.HasPrefix(folded, ".") || strings.Contains(folded, "/.") || strings.Contains(folded, "id_") || strings.Contains(folded, "_netrc")
 }
 
-// isDotenv matches the secrets that packages ship as samples and test data.
-func isDotenv(path RelativePath) bool { return strings.HasPrefix(path.Name(), ".env") }
-
 // isRunByShell matches what a shell or git reads from a home directory, or on entering any directory.
 func isRunByShell(path RelativePath) bool {
 	switch path.Name() {

@@ -11,6 +11,7 @@ import (
 type Policy struct {
 	rules              Rules
 	secrets, protected *ignore.List
+	commandSecrets     *ignore.List
 	blocked            []Extension
 	private, configs   []string // folded
 }
@@ -23,6 +24,9 @@ func NewPolicy(rules Rules) (*Policy, error) {
 		return nil, err
 	}
 	if p.protected, err = compilePatterns(rules.Protected); err != nil {
+		return nil, err
+	}
+	if p.commandSecrets, err = compilePatterns(rules.CommandSecrets); err != nil {
 		return nil, err
 	}
 	p.blocked = slices.Clone(rules.BlockedExtensions)
@@ -63,10 +67,14 @@ func (p *Policy) Read(path RelativePath, kind Kind) Rule {
 	if rule := p.denyByName(path, kind); rule != NoRule {
 		return rule
 	}
-	if len(p.rules.ReadDirs) > 0 && path.clean != QuotaFile && !reaches(p.rules.ReadDirs, path, kind) && !reaches(p.rules.WriteDirs, path, kind) {
+	if !p.isListedReadable(path, kind) {
 		return ReadDirsRule
 	}
 	return NoRule
+}
+
+func (p *Policy) isListedReadable(path RelativePath, kind Kind) bool {
+	return len(p.rules.ReadDirs) == 0 || path.clean == QuotaFile || reaches(p.rules.ReadDirs, path, kind) || reaches(p.rules.WriteDirs, path, kind)
 }
 
 // Write returns the rule that forbids creating, changing or removing path, or NoRule.
@@ -163,7 +171,8 @@ func (p *Policy) isPrivate(folded string) bool {
 
 func (p *Policy) isSecret(path RelativePath, folded string, kind Kind) bool {
 	return matchesDescent(folded, kind, p.secrets, func(step RelativePath, _ Kind) bool {
-		return isSecret(step) && (!isDotenv(step) || !p.isInstalled(path, step))
+		// Packages ship dotenv files as samples and test data.
+		return isSecret(step) && (!IsDotenv(step) || !p.isInstalled(path, step))
 	})
 }
 

@@ -28,7 +28,12 @@ type Rules struct {
 	Protected   []string // likewise
 	Rebuildable []string // names of directories that checkpoints leave out
 
-	Hosts []string // that commands may reach, as the owner wrote them; the isolator's proxy upholds them
+	CommandSecrets []string // patterns of the secrets that commands may read
+
+	// The isolator upholds these.
+	Hosts        []string // that commands may reach, as the owner wrote them
+	HostPorts    []int    // of the host's loopback, which commands may reach
+	PublishPorts []int    // of the commands' loopback, which the host may reach
 
 	ConfigFiles []RelativePath // loaded settings that lie in the root: protected, whatever the patterns say
 	Private     []RelativePath // the sandbox's own state that lies in the root: secret, whatever the patterns say
@@ -54,3 +59,8 @@ type PythonRules struct {
 
 // DefaultImports returns the modules that are allowed when the settings name none.
 func DefaultImports() []string { return []string{"re", "json", "typing", "dataclasses", "datetime"} }
+
+// CacheTools returns the tools whose downloads on the host can be shown to commands.
+func CacheTools() []string {
+	return []string{"go", "npm", "pnpm", "yarn", "cargo", "maven", "gradle", "pip", "uv", "pre-commit", "browsers"}
+}

@@ -51,6 +51,11 @@ type Config struct {
 	AllowedDomains []string
 	PassEnv        []string
 	ReadPaths      []string
+	HostCaches     []string // some of domain.CacheTools
+	CommandSecrets []string
+	WorktreeGit    string // off, read or write
+	PublishPorts   []int
+	HostPorts      []int
 	FastPath       command.FastPath
 
 	AllowPython       bool
@@ -99,6 +104,7 @@ func Default() Config {
 		AllowCommands: true,
 		Isolation:     "auto",
 		WriteTracking: "auto",
+		WorktreeGit:   off,
 		Timeout:       30 * time.Second,
 		MaxTimeout:    10 * time.Minute,
 		MemoryLimit:   4 * gigabyte,
@@ -124,13 +130,14 @@ func Default() Config {
 // Checked returns settings that were made in code as if they had been loaded: held to the same rules,
 // with absolute paths and lists of their own. It fails with InvalidConfig.
 func (c Config) Checked() (Config, error) {
-	c.WriteTracking = cmp.Or(c.WriteTracking, "auto") // a program that fills in every field may be older than this one
+	// A program that fills in every field may be older than these.
+	c.WriteTracking, c.WorktreeGit = cmp.Or(c.WriteTracking, "auto"), cmp.Or(c.WorktreeGit, off)
 	for _, s := range table() {
 		if err := s.apply(&c, s.get(&c)); err != nil {
 			return Config{}, err
 		}
 	}
-	return c, c.checkTimeouts()
+	return c, cmp.Or(c.checkTimeouts(), c.checkPorts())
 }
 
 func (c Config) checkTimeouts() error {

@@ -65,6 +65,10 @@ func TestEverySettingHasAllThreeSpellings(t *testing.T) {
 			text = save(t, "{}")
 		case strings.Contains(s.name, "MEMORY"):
 			text = "1GB"
+		case strings.HasSuffix(s.name, "_PORTS"):
+			text = "3000"
+		case s.name == "HOST_CACHES":
+			text = "npm"
 		}
 		yaml := fmt.Sprintf("%s: '%s'", strings.Replace(s.key, ".", ":\n  ", 1), text)
 		for _, sources := range []Sources{{Flags: flags{s.flag(): text}}, {Environ: []string{s.variable() + "=" + text}}, {File: save(t, yaml)}} {

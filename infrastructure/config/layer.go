@@ -29,7 +29,7 @@ func builtInProfiles() map[string]profile {
 		defaultProfile: {},
 		projectProfile: {
 			sets:     map[string]string{"ALLOW_HIDDEN": "true", "QUOTA": off, "MAX_FILE_SIZE": "500MB"},
-			defaults: map[string]string{"ALLOWED_IMPORTS": imports},
+			defaults: map[string]string{"ALLOWED_IMPORTS": imports, "HOST_CACHES": "on", "WORKTREE_GIT": "read"},
 		},
 		documentsProfile: {
 			sets:     map[string]string{"ALLOW_HIDDEN": "false", "QUOTA": off, "MAX_FILE_SIZE": "500MB"},

@@ -101,6 +101,12 @@ func patterns() syntax[[]string] {
 	return s
 }
 
+func commandSecrets() syntax[[]string] {
+	s := patterns()
+	s.accepts, s.whenEmpty = "a list of gitignore-style patterns such as .env.test", "none"
+	return s
+}
+
 func names(of string) syntax[[]string] {
 	return list(of, func(item string) bool {
 		return !strings.ContainsAny(item, `/\*`) && item != "." && item != ".."

@@ -94,7 +94,7 @@ func combine(file *document, implied, env, flags layer) (*Loaded, error) {
 			}
 		}
 	}
-	return l, l.reconcileTimeouts()
+	return l, cmp.Or(l.reconcileTimeouts(), l.Config.checkPorts())
 }
 
 // stack orders the layers, weakest first.

@@ -33,6 +33,9 @@ func (c Config) PythonRules() domain.PythonRules {
 func (c Config) Rules(root string, auditFiles ...string) (domain.Rules, error) {
 	rules := domain.Rules{
 		Hosts:             slices.Clone(c.AllowedDomains),
+		HostPorts:         slices.Clone(c.HostPorts),
+		PublishPorts:      slices.Clone(c.PublishPorts),
+		CommandSecrets:    patternsIn(root, c.CommandSecrets),
 		ReadOnly:          c.ReadOnly,
 		AllowDelete:       c.AllowDelete,
 		AllowDirectoryOps: c.AllowDirectoryOps,

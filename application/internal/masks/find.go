@@ -74,11 +74,11 @@ func (p *Planner) restrictionOf(entry domain.Entry) restriction {
 	if entry.Kind == domain.Missing || entry.Path.IsRoot() || domain.IsBookkeeping(entry.Path) {
 		return restriction{}
 	}
-	if why := p.unreadable(entry); why.rule != domain.NoRule {
-		return why
-	}
-	if entry.Kind == domain.Directory && entry.Mode&0o400 == 0 {
+	switch why := p.unreadable(entry); {
+	case !why.masked && entry.Kind == domain.Directory && entry.Mode&0o400 == 0:
 		return unlistable
+	case why.rule != domain.NoRule:
+		return why
 	}
 	if p.judge.Verdict(domain.Changing, entry.Path, entry.Kind).Rule == domain.ProtectedRule {
 		return restriction{domain.ProtectedRule, entry.Kind, false}
@@ -87,12 +87,13 @@ func (p *Planner) restrictionOf(entry domain.Entry) restriction {
 }
 
 // unreadable is the restriction of an entry that may not be read. A link needs no mask: its target has one.
+// Nor does a secret that the owner has opened to commands.
 func (p *Planner) unreadable(entry domain.Entry) restriction {
 	verdict := p.judge.Verdict(domain.Reading, entry.Path, entry.Kind)
 	if verdict.Permits() || domain.IsBookkeeping(entry.Path) {
 		return restriction{}
 	}
-	return restriction{verdict.Rule, entry.Kind, entry.Kind != domain.Link}
+	return restriction{verdict.Rule, entry.Kind, entry.Kind != domain.Link && !p.judge.Policy.OpensToCommands(entry.Path, entry.Kind)}
 }
 
 // ForReading returns at least the restrictions that bind a process which writes nothing. The first time, it reads

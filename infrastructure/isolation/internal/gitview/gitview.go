@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package gitview keeps git usable under masks. Left alone it would stage an empty secret, or the deletion
 // of a masked directory. So a tracked mask shows what is staged, and the others are excluded.
 package gitview
