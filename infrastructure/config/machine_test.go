@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure"
 )
 
 func TestTheProjectProfileTakesWhatAProjectNeedsFromTheMachine(t *testing.T) {
@@ -35,7 +36,7 @@ func TestListsOfPorts(t *testing.T) {
 		`"bower" is not valid`:               {"host-caches": "npm,bower"},
 	} {
 		_, err := Load(Sources{Flags: given})
-		require.ErrorIs(t, err, domain.InvalidConfig, cause)
+		require.ErrorIs(t, err, infrastructure.InvalidConfig, cause)
 		assert.ErrorContains(t, err, cause)
 	}
 }
