@@ -59,8 +59,3 @@ type PythonRules struct {
 
 // DefaultImports returns the modules that are allowed when the settings name none.
 func DefaultImports() []string { return []string{"re", "json", "typing", "dataclasses", "datetime"} }
-
-// CacheTools returns the tools whose downloads on the host can be shown to commands.
-func CacheTools() []string {
-	return []string{"go", "npm", "pnpm", "yarn", "cargo", "maven", "gradle", "pip", "uv", "pre-commit", "browsers"}
-}

@@ -27,3 +27,6 @@ func (p *Policy) leadsToCommandSecret(folded string) bool {
 	}
 	return false
 }
+
+// IsSecret reports whether a file is classed as a secret, whatever else keeps it from being read.
+func (p *Policy) IsSecret(path RelativePath) bool { return p.isSecret(path, fold(path.clean), File) }

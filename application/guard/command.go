@@ -30,6 +30,9 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Signals        <-chan os.Signal // passed on to the process
+
+	// Notify, if set, gets the notices of a job that are of use only while it runs, such as the port on which it listens.
+	Notify func([]domain.Notice)
 }
 
 func (c Command) String() string {
@@ -67,9 +70,9 @@ var errNoIsolator = domain.Unavailable.Errorf("this sandbox was assembled withou
 // Route decides a command's route without running it.
 func (g *Guard) Route(cmd Command) command.Decision {
 	if len(cmd.Argv) > 0 {
-		return g.router.Argv(cmd.Argv, cmd.Dir)
+		return g.foreseeWrites(g.router.Argv(cmd.Argv, cmd.Dir), cmd)
 	}
-	return g.router.Script(cmd.Script, cmd.Dir)
+	return g.foreseeWrites(g.router.Script(cmd.Script, cmd.Dir), cmd)
 }
 
 // Vet is Route for a command that another process will run. It fails where Run would refuse the command itself, and is audited.
@@ -116,7 +119,7 @@ func (g *Guard) Run(ctx context.Context, cmd Command) (outcome Outcome, err erro
 			return err
 		}
 		spec.Timeout, spec.Ceiling = g.timeout(c, cmd.Timeout), g.limits.MaxTimeout
-		result, err := g.runner.Run(c, spec)
+		result, route, err := g.runOnEitherRoute(c, spec, route)
 		c.Event.Change = result.Change.ID
 		if result.Started {
 			outcome = Outcome{Route: route, ExitCode: result.ExitCode, Change: result.Change, Notes: legacyNotes(result.Notices), Notices: result.Notices}
@@ -219,10 +222,26 @@ func (g *Guard) StartJob(ctx context.Context, cmd Command) (job *Job, err error)
 		if err == nil {
 			g.calls.adopt(started)
 			job = &Job{started, route}
+			if cmd.Notify != nil {
+				go job.notify(cmd.Notify)
+			}
 		}
 		return err
 	})
 	return job, err
+}
+
+func (j *Job) notify(tell func([]domain.Notice)) {
+	for {
+		select {
+		case <-j.job.Exited:
+			return
+		case <-time.After(time.Second):
+			if notices := j.job.Observed(); len(notices) > 0 {
+				tell(notices)
+			}
+		}
+	}
 }
 
 // Done is closed once the job has ended and its last changes are recorded.

@@ -302,7 +302,7 @@ func TestRateLimit(t *testing.T) {
 	assert.ErrorIs(t, err, domain.RateLimited)
 }
 
-func TestFailureNoticeMentionsMasksAndHosts(t *testing.T) {
+func TestFailureNoticeMentionsRefusedHosts(t *testing.T) {
 	w := newWorld(t, tree{".env": ""})
 	w.play = func(ctx context.Context, _ port.Launch) port.Exit {
 		memory.RefuseHost(ctx, "example.test:443")
@@ -311,7 +311,7 @@ func TestFailureNoticeMentionsMasksAndHosts(t *testing.T) {
 	outcome, err := w.Run(w.ctx, guard.Command{Script: "cat a"})
 	require.NoError(t, err)
 	assert.Equal(t, 1, outcome.ExitCode)
-	assert.Regexp(t, `masked .*secret: 1.* "example.test:443"; MCP_SANDBOX_ALLOWED_DOMAINS`, strings.Join(outcome.Notes, " "))
+	assert.Regexp(t, `^The network refused "example.test:443"; MCP_SANDBOX_ALLOWED_DOMAINS`, strings.Join(outcome.Notes, " "))
 	event := w.audit.Events()[0]
 	assert.Equal(t, "fast", event.Route)
 	assert.NotEmpty(t, event.Reason)

@@ -160,6 +160,14 @@ func notice(n domain.Notice) string {
 		return "These have no setuid or setgid bit: " + paths + "."
 	case domain.SetAsideAs:
 		return "Set aside in the state directory: " + names + "."
+	case domain.PathsOutside, domain.HostPortsClosed:
+		return "Commands do not reach these of the host's: " + names + "."
+	case domain.PortsUnpublished:
+		return "These ports are not published: " + names + "."
+	case domain.CommitUnsigned:
+		return "The commit was not signed."
+	case domain.RepositoryHidden, domain.RepositoryReadOnly, domain.RepositoryBeyondUndo, domain.WorkTreeUnproven, domain.BelowRepository:
+		return "The repository is outside the root."
 	case domain.RunFailed:
 		return explainWithAdvice(n.Err).Error() + "."
 	}

@@ -41,6 +41,7 @@ type Launch struct {
 	Argv   []string // a program, found on the confined PATH, and its arguments
 	Dir    domain.RelativePath
 	View   View
+	Job    bool // it runs in the background, so the ports that the owner has listed are published for it
 
 	// Brokering, if set, takes the place of the View's Writable and Frozen.
 	Brokering *Brokering
@@ -87,6 +88,28 @@ type Process interface {
 
 	// RefusedHosts returns the hosts that the proxy has refused to this process so far.
 	RefusedHosts() []string
+}
+
+// Observer is a Process that can tell what else came of its confinement.
+type Observer interface {
+	// Notices returns those that are new since the last call.
+	Notices() []domain.Notice
+}
+
+// Surveyor is an Isolator that can tell what it keeps from processes outside the root.
+type Surveyor interface {
+	// Explain returns a notice for each complaint of which the confinement is the cause.
+	Explain(complaints Complaints) []domain.Notice
+
+	// Survey returns what will not work in this root, for a project that uses the given domain.CacheTools.
+	Survey(ctx context.Context, tools []string) []domain.Notice
+}
+
+// Complaints are what a process that failed has said that it could not reach.
+type Complaints struct {
+	Unread, Unwritten []string // absolute paths outside the root
+	Ports             []int
+	NoRepository      bool
 }
 
 // Exit is how a process ended.

@@ -24,12 +24,12 @@ func (s *site) delegate(pool *pool, request *message.Request, launch port.Launch
 	case pool.namespaces && brokering == nil:
 		return config
 	case pool.namespaces:
-		config.Temporary, config.Scratch = "/tmp", []string{"/tmp", "/var/tmp", "/dev/shm", message.HomeDir}
+		config.Temporary, config.Scratch = "/var/tmp", []string{"/tmp", "/var/tmp", "/dev/shm", message.HomeDir}
 	default:
 		config.Temporary = path.Join(request.Private, message.TmpName)
 		config.Scratch = []string{config.Temporary}
 		if launch.Sealed == nil {
-			config.Scratch = append(config.Scratch, s.home)
+			config.Scratch = append(config.Scratch, s.home, pool.tmp)
 		}
 		for _, dir := range request.Writable {
 			config.Scratch = append(config.Scratch, path.Join(s.options.Root, dir))

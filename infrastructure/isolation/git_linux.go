@@ -10,28 +10,58 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/gitview"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
-// showGit adds to a request what keeps git usable: the user's identity, and masks that it cannot tell
-// from the real files.
-func (i *Isolator) showGit(ctx context.Context, s *site, pool *pool, view port.View, request *message.Request) error {
+// showGit adds to a request what keeps git usable: the user's settings, and masks that it cannot tell from the real
+// files. It returns what tells of commits that should have been signed.
+func (i *Isolator) showGit(ctx context.Context, s *site, pool *pool, launch port.Launch, request *message.Request) (unsigned func() bool, err error) {
 	if !pool.namespaces {
 		request.Masks = nil
 	}
 	// The repository's settings can name programs, so git is confined, and sees no more than the command.
-	run := func(ctx context.Context, dir string, argv []string, input string, output io.Writer) (int, error) {
-		launch := port.Launch{Argv: argv, View: port.View{Masked: view.Masked}, Stdin: strings.NewReader(input), Stdout: output}
-		query := s.request(pool.namespaces, launch)
-		query.Dir = dir
-		query.Env = slices.Concat(query.Env, gitview.QueryEnv)
-		p, err := i.launch(ctx, s, pool, query, launch)
-		if err != nil {
-			return 0, err
+	confined := func(files []message.File, env func(private string) []string) gitview.Run {
+		return func(ctx context.Context, dir string, argv []string, input string, output io.Writer) (int, error) {
+			launch := port.Launch{Argv: argv, View: port.View{Masked: launch.View.Masked}, Stdin: strings.NewReader(input), Stdout: output}
+			query := s.request(pool, launch)
+			query.Dir, query.Files = dir, files
+			query.Env = slices.Concat(query.Env, gitview.QueryEnv, env(query.Private))
+			p, err := i.launch(ctx, s, pool, query, launch)
+			if err != nil {
+				return 0, err
+			}
+			defer context.AfterFunc(ctx, p.Kill)()
+			return p.Wait().Code, ctx.Err()
 		}
-		defer context.AfterFunc(ctx, p.Kill)()
-		return p.Wait().Code, ctx.Err()
 	}
-	return s.git.Show(ctx, request, []string{domain.QuotaFile, domain.QuotaDraft}, run)
+	request.Terminal = asTerminal(launch.Stdin) != nil
+	commits, err := s.git.Show(ctx, request, []string{domain.QuotaFile, domain.QuotaDraft}, confined(nil, func(string) []string { return nil }))
+	return func() bool {
+		return commits.Unsigned(context.Background(), confined(request.Files, gitview.SettingsEnv))
+	}, err
+}
+
+func namesGit(launch port.Launch) bool {
+	return command.NamesGit(launch.Script + " " + strings.Join(launch.Argv, " "))
+}
+
+// checkWorkTree refuses git what the settings promise it and the sandbox cannot give. Other commands need no repository.
+func (s *site) checkWorkTree(namespaces bool, launch port.Launch) error {
+	switch {
+	case !s.workTree.Linked || s.options.WorktreeGit == GitOff || !namesGit(launch):
+		return nil
+	case s.workTree.Repository.Dir == "":
+		return domain.Unavailable.Errorf("the root's .git file names a repository that does not point back at this work tree, so git is not shown it; " +
+			"if the work tree was moved or copied, its owner can run `git worktree repair` in it and start the server again")
+	case s.options.WorktreeGit == GitWrite && len(launch.View.Writable) > 0 && !s.mayWriteRepository(namespaces):
+		return domain.Unavailable.Errorf("MCP_SANDBOX_WORKTREE_GIT=write needs the namespaces tier and Landlock together, to keep git from the repository's hooks and settings; set it to read")
+	}
+	return nil
+}
+
+func (s *site) mayWriteRepository(namespaces bool) bool {
+	return s.repository.Writable && namespaces && landlock.ABI() >= landlock.ABIRename
 }

@@ -82,7 +82,7 @@ func TestAMaskFollowsTheIndex(t *testing.T) {
 	assert.Equal(t, "two", b.ok("cat .env"), "git is not asked again while the index is unchanged, even by a new process")
 
 	b.mask(".git")
-	b.fails("cat .env") // nothing is taken from a repository that is masked itself
+	assert.Contains(t, b.ok("cat .env"), "stand-in") // nothing is taken from a repository that is masked itself
 }
 
 func TestARepositorysSettingsRunNothingUnconfined(t *testing.T) {

@@ -71,19 +71,30 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 	}
 	var denied error // why the namespaces tier is not in use
 	for _, name := range i.candidates() {
-		p := &pool{namespaces: name == tierNamespaces, oneShot: i.options.OneShot, setup: func() (*message.Setup, error) {
+		p := &pool{namespaces: name == tierNamespaces, oneShot: i.options.OneShot, options: i.options, setup: func() (*message.Setup, error) {
 			s, err := i.site()
 			if err != nil {
 				return nil, err
 			}
-			return s.setup(name == tierNamespaces, sealed), nil
+			return s.setup(name == tierNamespaces, sealed)
 		}}
 		first, err := p.startHelper(ctx)
+		if err == nil {
+			p.helper, p.noListener = first, first.noListener
+		}
+		if err == nil && sealed == nil {
+			s, _ := i.site() // the helper has started with it
+			if p.env, err = s.furnish(p.namespaces, first.overlays); err != nil {
+				_ = first.Close()
+			} else {
+				p.overlays, p.tmp = first.overlays, first.tmp
+				s.commands.Store(p)
+			}
+		}
 		if err == nil {
 			if i.tier.Name == "" {
 				i.tier = describe(name, name == i.options.Tier, denied, first)
 			}
-			p.helper, p.noListener = first, first.noListener
 			i.pools[key] = p
 			return p, nil
 		}
@@ -128,22 +139,56 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 	if err != nil {
 		return nil, err
 	}
-	networked := launch.Sealed == nil && i.options.Proxy != nil
-	if networked && !pool.namespaces {
-		return nil, domain.Unavailable.Errorf("the landlock tier cannot confine a command to the hosts in MCP_SANDBOX_ALLOWED_DOMAINS; " +
-			"empty that setting to run commands without a network, or see `mcp-sandbox doctor` for how to get the namespaces tier")
-	}
 	if launch.Brokering != nil && pool.noListener != 0 {
 		return nil, domain.Unavailable.Errorf("this system has no write broker")
 	}
-	request := s.request(pool.namespaces, launch)
-	if launch.Sealed == nil {
-		if err := i.showGit(ctx, s, pool, launch.View, request); err != nil {
-			return nil, err
+	request := s.request(pool, launch)
+	if launch.Sealed != nil {
+		return i.launch(ctx, s, pool, request, launch)
+	}
+	return i.startCommand(ctx, s, pool, request, launch)
+}
+
+func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (port.Process, error) {
+	if err := cmp.Or(i.checkNetwork(pool.namespaces), s.checkWorkTree(pool.namespaces, launch)); err != nil {
+		return nil, err
+	}
+	if request.WritesRepository {
+		if err := s.workTree.PrepareWriting(); err != nil {
+			return nil, domain.Unavailable.Wrapf(err, "the work tree's repository cannot be written; set MCP_SANDBOX_WORKTREE_GIT to read")
 		}
 	}
-	request.Proxy = networked
-	return i.launch(ctx, s, pool, request, launch)
+	unsigned, err := i.showGit(ctx, s, pool, launch, request)
+	if err != nil {
+		return nil, err
+	}
+	request.Proxy = i.options.Proxy != nil
+	started, err := i.launch(ctx, s, pool, request, launch)
+	if err != nil {
+		return nil, err
+	}
+	p := started.(*process)
+	if p.observations.unsigned = unsigned; request.WritesRepository && namesGit(launch) {
+		p.observations.pending = []domain.Notice{{Kind: domain.RepositoryBeyondUndo}}
+	}
+	if launch.Job && pool.namespaces {
+		p.observations.ports = func() []int { return i.unpublished(p.helper) }
+	}
+	return p, nil
+}
+
+// checkNetwork refuses settings that only a network of the commands' own can uphold.
+func (i *Isolator) checkNetwork(namespaces bool) error {
+	const advice = "to run commands without a network, or see `mcp-sandbox doctor` for how to get the namespaces tier"
+	switch {
+	case namespaces:
+		return nil
+	case i.options.Proxy != nil:
+		return domain.Unavailable.Errorf("the landlock tier cannot confine a command to the hosts in MCP_SANDBOX_ALLOWED_DOMAINS; empty that setting " + advice)
+	case len(i.options.PublishPorts)+len(i.options.HostPorts) > 0:
+		return domain.Unavailable.Errorf("the landlock tier has no loopback for MCP_SANDBOX_PUBLISH_PORTS and MCP_SANDBOX_HOST_PORTS; empty those settings " + advice)
+	}
+	return nil
 }
 
 func checkCommand(launch port.Launch) error {
@@ -162,6 +207,10 @@ func (i *Isolator) Close() error {
 	i.running.close()
 	for _, p := range i.pools {
 		p.close()
+	}
+	if len(i.pools) > 0 {
+		s, _ := i.site() // a pool has started with it
+		s.close()
 	}
 	return nil
 }

@@ -5,7 +5,10 @@
 // docs/security.md says what each tier upholds.
 package isolation
 
-import "net"
+import (
+	"context"
+	"net"
+)
 
 // Options are an Isolator's settings. A limit of 0 is its default.
 type Options struct {
@@ -21,11 +24,33 @@ type Options struct {
 	ReadPaths []string // absolute host paths
 	Proxy     Proxy    // nil is no network
 
+	Caches      []string // some of domain.CacheTools
+	WorktreeGit GitAccess
+
+	PublishPorts, HostPorts []int
+	Forwarder               Forwarder // needed if there are any
+
 	ReadOnly bool // the policy allows no write, so its commands get a HOME that no writing command uses
 	OneShot  bool // one command is expected, so nothing is prepared for the next
 
 	// Audience stands for what commands may read. Only those of one audience share a HOME, since one can leave there what it has read.
 	Audience string
+}
+
+// GitAccess is what commands may do in the repository of a root that is a linked work tree.
+type GitAccess uint8
+
+// The kinds of GitAccess.
+const (
+	GitOff GitAccess = iota
+	GitRead
+	GitWrite
+)
+
+// Forwarder carries connections between the host's loopback and that of commands.
+type Forwarder interface {
+	// Forward joins each connection of l to one from dial, until l is closed. inward says that they come from the host.
+	Forward(l net.Listener, inward bool, dial func(context.Context) (net.Conn, error))
 }
 
 // Proxy is a command's way to the hosts that it may reach.

@@ -108,7 +108,8 @@ func TestTheSystemIsPrivate(t *testing.T) {
 	assert.Regexp(t, `(?s) /proc proc ro,`, b.ok("cat /proc/mounts"))
 
 	b.ok("for d in /tmp /var/tmp /dev/shm; do echo x > $d/mine || exit; done; mktemp; echo x > /dev/null; echo x > /dev/stderr")
-	b.ok("for d in /tmp /var/tmp /dev/shm; do test ! -e $d/mine || exit; done")
+	b.ok("for d in /var/tmp /dev/shm; do test ! -e $d/mine || exit; done")
+	assert.NoFileExists(t, "/tmp/mine")
 }
 
 func TestProcessPoolsAndTerminalsWork(t *testing.T) {
@@ -120,15 +121,16 @@ pty.openpty()
 with multiprocessing.Pool(2) as pool: print(pool.map(abs, [-1, -2]))`)))
 }
 
-func TestHomeLastsAndTemporaryFilesDoNot(t *testing.T) {
+func TestHomeOutlastsAServerAndTemporaryFilesDoNot(t *testing.T) {
 	inBothTiers(t, func(t *testing.T, b *box) {
 		temporary := strings.TrimSpace(b.ok("echo cached > ~/cache; mktemp"))
-		b.fails("cat " + temporary)
+		b.ok("cat " + temporary)
 		require.NoError(t, b.isolator.Close())
 
 		b.isolator = nil
 		assert.Equal(t, "cached\n", b.ok("cat ~/cache"))
 		assert.NoFileExists(t, b.home+"/cache")
+		b.fails("cat " + temporary)
 
 		b.isolator, b.options.ReadOnly = nil, true
 		b.fails("cat ~/cache")

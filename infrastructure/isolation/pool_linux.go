@@ -23,6 +23,12 @@ type pool struct {
 	namespaces, oneShot bool
 	noListener          syscall.Errno // why its launches cannot have the listener that the write broker needs
 	setup               func() (*message.Setup, error)
+	options             Options
+
+	// Of a pool for commands, as its first helper left them.
+	overlays bool
+	env      host.Env
+	tmp      string
 
 	mu     sync.Mutex
 	helper *helper
@@ -35,10 +41,14 @@ type helper struct {
 	gone       chan struct{} // closed once it has been reaped, which in a PID namespace is after all the others
 	pid        int
 	noListener syscall.Errno
+	overlays   bool
+	tmp        string
+	network    network
+	published  publishing
 }
 
-// dispatch hands a launch's descriptors to a helper, and returns the channel that tells of that one's end.
-func (p *pool) dispatch(ctx context.Context, fds []int) (gone <-chan struct{}, err error) {
+// dispatch hands a launch's descriptors to a helper, and returns that one.
+func (p *pool) dispatch(ctx context.Context, fds []int) (to *helper, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -51,14 +61,14 @@ func (p *pool) dispatch(ctx context.Context, fds []int) (gone <-chan struct{}, e
 		}
 		err = message.Send(p.helper, nil, fds...)
 	}
-	gone = p.helper.gone
+	to = p.helper
 	if !p.namespaces {
 		p.discard()
 		if !p.oneShot {
 			go p.refill()
 		}
 	}
-	return gone, err
+	return to, err
 }
 
 func (p *pool) refill() {
@@ -81,6 +91,17 @@ func (p *pool) close() {
 	defer p.mu.Unlock()
 	p.closed = true
 	p.discard()
+}
+
+// renew ends the helper, and in the namespaces tier all its commands, and does something before the next can start.
+func (p *pool) renew(meanwhile func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if old := p.helper; old != nil {
+		p.discard()
+		<-old.gone
+	}
+	meanwhile()
 }
 
 // startHelper tries the whole set-up. A *message.Outcome is the system's refusal of it.
@@ -112,14 +133,37 @@ func (p *pool) startHelper(ctx context.Context) (*helper, error) {
 		err = failed
 	}
 	var outcome message.Outcome
+	var fds []int
 	if err == nil {
-		outcome, _, err = control.ask(ctx, setup, nil)
+		outcome, fds, err = control.ask(ctx, setup, nil)
+	}
+	h := &helper{socket: control, gone: gone, noListener: syscall.Errno(outcome.NoBroker), overlays: outcome.Overlays}
+	if len(fds) > 0 {
+		err = h.openPorts(p.options, fds[0])
 	}
 	if err != nil {
 		_ = control.Close()
 		return nil, err
 	}
-	return &helper{control, gone, cmd.Process.Pid, syscall.Errno(outcome.NoBroker)}, nil
+	h.pid, h.tmp = cmd.Process.Pid, setup.Tmp
+	return h, nil
+}
+
+// openPorts takes the socket on which the helper makes sockets, and opens the host's ports to its commands.
+func (h *helper) openPorts(options Options, fd int) error {
+	sockets, err := socketOf(fd)
+	if err != nil {
+		return err
+	}
+	h.network = networkOf(sockets)
+	stop, err := forward(options.Forwarder, options.HostPorts, h.network, network{})
+	go func() {
+		<-h.gone
+		if _ = sockets.Close(); err == nil {
+			stop()
+		}
+	}()
+	return err
 }
 
 func (h *helper) whyNoBroker() string {
@@ -142,6 +186,7 @@ func helperAttributes(namespaces bool) *syscall.SysProcAttr {
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 		attributes.AmbientCaps = []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, // to set up
+			unix.CAP_DAC_OVERRIDE,                         // an overlay works in a directory that it has made unreadable
 			unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, // to mask and measure what a command has made unreadable
 		}
 	}

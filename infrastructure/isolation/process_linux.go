@@ -25,12 +25,15 @@ const (
 
 // process is the server's side of a launch. Closing its socket, as the server's death does, ends it.
 type process struct {
-	helper     *socket
-	helperGone <-chan struct{}
-	streams    *streams
-	answered   <-chan struct{} // closed once its broker, if it has one, has answered the last call
-	ended      chan struct{}
-	exit       port.Exit
+	socket       *socket
+	helper       *helper
+	unpublish    func() // nil unless it holds the host's ports
+	proxyPort    int
+	observations observations
+	streams      *streams
+	answered     <-chan struct{} // closed once its broker, if it has one, has answered the last call
+	ended        chan struct{}
+	exit         port.Exit
 
 	mu      sync.Mutex
 	refused []string
@@ -46,10 +49,12 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 	listener, err := p.start(ctx, pool, request, s.delegate(pool, request, launch))
 	if err != nil {
 		streams.abandon()
+		p.leavePorts()
 		return nil, startError(err)
 	}
 	streams.start()
 	if listener != nil {
+		p.proxyPort = listener.Addr().(*net.TCPAddr).Port
 		go i.options.Proxy.Serve(listener, p.refuse)
 	}
 	i.running.add(s, p, launch.Sealed == nil || !pool.namespaces)
@@ -57,6 +62,7 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 		defer close(p.ended)
 		p.exit = p.await(s.options, launch.Sealed)
 		p.awaitBroker()
+		p.leavePorts()
 		if listener != nil {
 			_ = listener.Close()
 		}
@@ -75,14 +81,17 @@ func (p *process) start(ctx context.Context, pool *pool, request *message.Reques
 		passed = append(slices.Clone(passed), int(heartbeat.Fd()))
 	}
 	var theirs *os.File
-	if p.helper, theirs, err = socketPair(); err != nil {
+	if p.socket, theirs, err = socketPair(); err != nil {
 		return nil, err
 	}
-	p.helperGone, err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, passed...))
+	p.helper, err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, passed...))
 	_ = theirs.Close()
+	if err == nil && p.streams.launch.Job && len(pool.options.PublishPorts) > 0 {
+		p.unpublish, err = p.helper.published.join(pool.options, p.helper.network)
+	}
 	var fds []int
 	if err == nil {
-		_, fds, err = p.helper.ask(ctx, request, func(listener int) { p.answered = broker.Start(answering, listener) })
+		_, fds, err = p.socket.ask(ctx, request, func(listener int) { p.answered = broker.Start(answering, listener) })
 	}
 	if len(fds) > 0 {
 		file := os.NewFile(uintptr(fds[0]), "proxy")
@@ -90,10 +99,16 @@ func (p *process) start(ctx context.Context, pool *pool, request *message.Reques
 		_ = file.Close()
 	}
 	if err != nil {
-		p.helper.abandon()
+		p.socket.abandon()
 		p.awaitBroker()
 	}
 	return listener, err
+}
+
+func (p *process) leavePorts() {
+	if p.unpublish != nil {
+		p.unpublish()
+	}
 }
 
 func (p *process) awaitBroker() {
@@ -119,10 +134,10 @@ func startError(err error) error {
 }
 
 func (p *process) await(options Options, sealed *port.Sealed) port.Exit {
-	defer p.helper.Close()
+	defer p.socket.Close()
 	var exit message.Exit
-	if _, err := message.Receive(p.helper, &exit); err != nil {
-		<-p.helperGone // it has died, and takes the command with it
+	if _, err := message.Receive(p.socket, &exit); err != nil {
+		<-p.helper.gone // it has died, and takes the command with it
 		return port.Exit{Code: killedCode}
 	}
 	var limit string
@@ -135,7 +150,7 @@ func (p *process) await(options Options, sealed *port.Sealed) port.Exit {
 	case message.LimitTasks:
 		limit = fmt.Sprintf("the limit of %d processes and threads (MCP_SANDBOX_PROCESS_LIMIT)", options.MaxProcesses)
 	case message.LimitScratch:
-		limit = fmt.Sprintf("the limit of %s in /tmp (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(options.ScratchLimit))
+		limit = fmt.Sprintf("the limit of %s in /tmp (MCP_SANDBOX_SCRATCH_LIMIT); what is there stays until it is removed", domain.FormatSize(options.ScratchLimit))
 	}
 	return port.Exit{Code: int(exit.Code), Limit: limit}
 }
@@ -148,11 +163,11 @@ func (p *process) Wait() port.Exit {
 
 func (p *process) Signal(signal os.Signal) {
 	if number, ok := signal.(syscall.Signal); ok {
-		_, _ = p.helper.Write([]byte{byte(number)})
+		_, _ = p.socket.Write([]byte{byte(number)})
 	}
 }
 
-func (p *process) Kill() { _ = p.helper.CloseWrite() }
+func (p *process) Kill() { _ = p.socket.CloseWrite() }
 
 func (p *process) RefusedHosts() []string {
 	p.mu.Lock()

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
 )
 
 const (
@@ -87,10 +86,23 @@ func (r *running) remove(s *site, p *process) (limit string) {
 	}
 	limit = fmt.Sprintf("the limit of %s in HOME and temporary files (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(s.options.ScratchLimit))
 	if over {
-		scratch.Reset(s.scratchDir) // or else the next command would be stopped too
+		r.stopMetered()
+		s.emptyScratch() // or else the next command would be stopped too
 		limit += "; HOME holds only caches, and was emptied"
 	}
 	return limit
+}
+
+// proxyPorts returns the ports on which the proxy listens for the processes, and whether those are all jobs.
+func (r *running) proxyPorts() (ports []int, onlyJobs bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	onlyJobs = true
+	for p := range r.processes {
+		launch := p.streams.launch
+		ports, onlyJobs = append(ports, p.proxyPort), onlyJobs && (launch.Job || launch.Sealed != nil)
+	}
+	return ports, onlyJobs
 }
 
 func (r *running) close() {

@@ -11,9 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/caches"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/gitview"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
@@ -26,11 +29,18 @@ type site struct {
 	layout  *host.Layout
 	search  host.Search
 	shell   host.Shell
-	env     host.Env
-	passed  []string
+
+	caches         *caches.Found
+	certificates   *host.Certificates
+	certificateEnv []string
+	workTree       host.WorkTree
+	repository     message.Repository // the work tree's, if it is shown
 
 	scratchDir string // all that commands may write on disk outside the root
 	home       string
+	slot       func() (*scratch.Slot, error) // this server's own, claimed when it is first needed
+	commands   atomic.Pointer[pool]          // once it has started
+	claimed    atomic.Pointer[scratch.Slot]
 	meter      *scratch.Meter
 	git        *gitview.Git
 }
@@ -53,8 +63,9 @@ func newSite(options Options) (*site, error) {
 	}
 	userHome, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
 
-	s := &site{options: options, scratchDir: path.Join(state, "scratch"), passed: host.Passed(options.PassEnv)}
+	s := &site{options: options, scratchDir: path.Join(state, "scratch")}
 	s.home = path.Join(s.scratchDir, homeName)
+	s.slot = sync.OnceValues(func() (*scratch.Slot, error) { return s.claimSlot(homeName) })
 	s.meter = scratch.NewMeter(s.scratchDir, path.Join(state, "scratch-size"), options.ScratchLimit)
 	s.layout = host.NewLayout(host.Machine{Root: options.Root, State: state, Home: userHome})
 	s.search = s.layout.GrantToolchains(os.Getenv("PATH"))
@@ -62,16 +73,63 @@ func newSite(options Options) (*site, error) {
 		s.layout.Grant(name)
 	}
 	s.shell = host.FindShell(s.search.Trusted)
-	s.env = host.NewEnv(string(s.shell))
-	s.env.Set(s.search.Env...)
-	if options.Proxy != nil {
-		s.env.Set("NO_PROXY="+options.Proxy.Bypass(), "no_proxy="+options.Proxy.Bypass(), "NODE_USE_ENV_PROXY=1")
+	if len(options.Caches) > 0 {
+		s.layout.GrantInterpreters()
 	}
-	s.git = gitview.New(host.Find("git", s.search.Trusted), options.Root, path.Join(state, "staged-masks"))
+	s.certificates = host.NewCertificates(s.layout)
+	s.certificateEnv, s.caches = s.certificates.CarryVariables(), caches.Find(options.Caches, s.layout, s.certificates)
+	s.git = gitview.New(host.Find("git", s.search.Trusted), s.layout.Machine, path.Join(state, "staged-masks"))
+	if s.workTree = s.layout.FindWorkTree(); options.WorktreeGit != GitOff && s.workTree.Repository.Dir != "" {
+		s.layout.ReachRepository(s.workTree)
+		s.repository = s.workTree.Repository
+		s.repository.Writable = options.WorktreeGit == GitWrite && !options.ReadOnly
+	}
 	return s, nil
 }
 
-func (s *site) setup(namespaces bool, sealed *port.Sealed) *message.Setup {
+func (s *site) claimSlot(name string) (*scratch.Slot, error) {
+	slot, err := scratch.Claim(s.scratchDir, name)
+	if err != nil {
+		return nil, domain.Unavailable.Wrapf(err, "the commands' files cannot be kept in the state directory; set MCP_SANDBOX_STATE_DIR to one that is writable")
+	}
+	scratch.Empty(path.Join(slot.Dir, message.TmpName)) // a server that was killed has left it
+	s.claimed.Store(slot)
+	return slot, nil
+}
+
+// emptyScratch starts HOME and the caches afresh. No overlay may be in use meanwhile, so the commands' helper is renewed.
+func (s *site) emptyScratch() {
+	commands := s.commands.Load()
+	if commands == nil {
+		scratch.Reset(s.scratchDir)
+		return
+	}
+	commands.renew(func() {
+		scratch.Reset(s.scratchDir)
+		if slot := s.claimed.Load(); slot != nil {
+			scratch.Empty(slot.Dir)
+		}
+		_, _ = s.furnish(commands.namespaces, commands.overlays) // without it, tools only miss the caches
+	})
+}
+
+// close is for when no command runs any more.
+func (s *site) close() {
+	if slot := s.claimed.Swap(nil); slot != nil {
+		scratch.Empty(path.Join(slot.Dir, message.TmpName))
+		slot.Release()
+	}
+}
+
+// homeIn returns HOME as the commands of a tier name it.
+func (s *site) homeIn(namespaces bool) string {
+	if namespaces {
+		return message.HomeDir
+	}
+	return s.home
+}
+
+func (s *site) setup(namespaces bool, sealed *port.Sealed) (*message.Setup, error) {
 	setup := &message.Setup{
 		Namespaces: namespaces,
 		OneShot:    s.options.OneShot,
@@ -93,15 +151,38 @@ func (s *site) setup(namespaces bool, sealed *port.Sealed) *message.Setup {
 	}
 	setup.Grants, setup.Hidden = layout.Grants(), append(setup.Hidden, layout.Hidden()...)
 	setup.Files = append(host.Accounts(home, string(s.shell)), layout.Links()...)
-	return setup
+	if sealed != nil {
+		return setup, nil
+	}
+	return setup, s.addMachine(setup)
 }
 
-func (s *site) request(namespaces bool, launch port.Launch) *message.Request {
+// addMachine adds what only commands get: caches, ports, a work tree's repository, and a temporary directory that lasts.
+func (s *site) addMachine(setup *message.Setup) error {
+	setup.Repository, setup.Sockets = s.repository, len(s.options.PublishPorts)+len(s.options.HostPorts) > 0
+	setup.Caches.Dirs, setup.Caches.Private = s.caches.Dirs(setup.Namespaces)
+	if setup.Namespaces && len(setup.Caches.Dirs) == 0 {
+		return nil
+	}
+	slot, err := s.slot()
+	if err != nil {
+		return err
+	}
+	if !setup.Namespaces {
+		setup.Tmp = path.Join(slot.Dir, message.TmpName)
+		return os.MkdirAll(setup.Tmp, 0o700)
+	}
+	links, _ := s.caches.CargoHome(message.HomeDir)
+	setup.Files, setup.Caches.Home, setup.Caches.Changes = append(setup.Files, links...), s.layout.Home, slot.Dir
+	return nil
+}
+
+func (s *site) request(pool *pool, launch port.Launch) *message.Request {
 	r := &message.Request{Private: message.CellDir}
-	home, tmp := message.HomeDir, "/tmp"
-	if !namespaces {
+	home, tmp := s.homeIn(pool.namespaces), "/tmp"
+	if !pool.namespaces {
 		r.Private = path.Join(s.scratchDir, "run-"+rand.Text()[:10])
-		home, tmp = s.home, path.Join(r.Private, message.TmpName)
+		tmp = cmp.Or(pool.tmp, path.Join(r.Private, message.TmpName))
 	}
 	// A file in the root must not stand in for a program that was let through as read-only.
 	dirs := s.search.Trusted
@@ -116,9 +197,8 @@ func (s *site) request(namespaces bool, launch port.Launch) *message.Request {
 	} else {
 		r.Dir = path.Join(s.options.Root, launch.Dir.String())
 		setView(r, launch.View)
-		env = maps.Clone(s.env)
-		env.Set(s.passed...)
-		maps.DeleteFunc(env, func(name, _ string) bool { return isReserved(name, s.options.Proxy != nil) })
+		env = maps.Clone(pool.env)
+		r.WritesRepository = len(r.Writable) > 0 && s.mayWriteRepository(pool.namespaces)
 	}
 	env.Set("HOME="+home, "TMPDIR="+tmp, "PWD="+r.Dir, "PATH="+strings.Join(dirs, ":"))
 	r.Env = env.List()
@@ -129,12 +209,6 @@ func (s *site) request(namespaces bool, launch port.Launch) *message.Request {
 		r.Command = s.shell.Script(launch.Script, dirs)
 	}
 	return r
-}
-
-// isReserved reports whether a variable is set later on, so that passing it would give it two values.
-func isReserved(name string, proxied bool) bool {
-	isProxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
-	return proxied && isProxy || strings.HasPrefix(name, "GIT_CONFIG_") || name == "GIT_OPTIONAL_LOCKS"
 }
 
 func setView(r *message.Request, view port.View) {

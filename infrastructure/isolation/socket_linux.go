@@ -22,14 +22,22 @@ func socketPair() (ours *socket, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file := os.NewFile(uintptr(fds[0]), "helper")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
+	if ours, err = socketOf(fds[0]); err != nil {
 		message.Close(fds[1])
 		return nil, nil, err
 	}
-	return &socket{conn.(*net.UnixConn)}, os.NewFile(uintptr(fds[1]), "server"), nil
+	return ours, os.NewFile(uintptr(fds[1]), "server"), nil
+}
+
+// socketOf takes over a descriptor.
+func socketOf(fd int) (*socket, error) {
+	file := os.NewFile(uintptr(fd), "helper")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	return &socket{conn.(*net.UnixConn)}, nil
 }
 
 func (s *socket) ReadWithRights(data, rights []byte) (n, rightsLen int, err error) {

@@ -75,11 +75,11 @@ func TestARootInsideAToolchainKeepsItsMasks(t *testing.T) {
 	b := newBox(t, namespaces)
 	b.write(b.home+"/.pyenv/shims/py", "")
 	b.options.Root = b.home + "/.pyenv/project"
-	b.write(".env", canary)
-	b.mask(".env")
+	b.write(".key", canary)
+	b.mask(".key")
 	b.prependPath(b.home + "/.pyenv/shims")
-	b.options.ReadPaths = []string{b.path(".env")}
+	b.options.ReadPaths = []string{b.path(".key")}
 
 	b.ok("touch new")
-	b.fails("cat ../project/.env")
+	b.fails("cat ../project/.key")
 }

@@ -45,18 +45,18 @@ func TestOnlyWritableDirectoriesAreWritten(t *testing.T) {
 
 func TestMasksHideContent(t *testing.T) {
 	b := newBox(t, namespaces)
-	names := []string{".env", "deep/er/.env", "odd \xff\n name", "keys/id"}
+	names := []string{".key", "deep/er/.key", "odd \xff\n name", "keys/id"}
 	for _, name := range names {
 		b.write(name, canary)
 	}
-	require.NoError(t, os.Symlink(".env", b.path("note")))
-	b.mask(".env", "deep/er/.env", "odd \xff\n name", "keys", "keys/id", "gone", "gone/too")
+	require.NoError(t, os.Symlink(".key", b.path("note")))
+	b.mask(".key", "deep/er/.key", "odd \xff\n name", "keys", "keys/id", "gone", "gone/too")
 
 	assert.Empty(t, b.ok("find keys -mindepth 1"))
 	for _, script := range []string{
-		"cat .env", "cat note", "cat deep/er/.env", "cat odd*", "cat keys/id", "grep -r canary .",
-		"echo x > .env", "rm .env", "mv .env x", "ln .env x", "chmod 777 .env", "touch keys/new", "rmdir keys",
-		"mv keys x", "mv deep x", "mv deep/er deep/x", "umount .env", "cat /proc/1/root$PWD/.env",
+		"cat .key", "cat note", "cat deep/er/.key", "cat odd*", "cat keys/id", "grep -r canary .",
+		"echo x > .key", "rm .key", "mv .key x", "ln .key x", "chmod 777 .key", "touch keys/new", "rmdir keys",
+		"mv keys x", "mv deep x", "mv deep/er deep/x", "umount .key", "cat /proc/1/root$PWD/.key",
 	} {
 		b.fails(script)
 	}
@@ -79,15 +79,15 @@ func TestFrozenPathsAreReadOnlyAndStayPut(t *testing.T) {
 	b := newBox(t, namespaces)
 	b.write(".git/config", "kept")
 	b.write(".git/hooks/pre-commit", "kept")
-	b.write(".git/hooks/.env", canary)
+	b.write(".git/hooks/.key", canary)
 	require.NoError(t, os.Symlink("target", b.path(".envrc")))
 	b.view.Frozen = paths(".git/config", ".git/hooks", ".envrc")
-	b.mask(".git/hooks/.env")
+	b.mask(".git/hooks/.key")
 
 	assert.Equal(t, "keptkept", b.ok("cat .git/config .git/hooks/pre-commit"))
 	for _, script := range []string{
 		"echo x >> .git/config", "touch x; mv x .git/config", "touch .git/hooks/new", "mv .git/hooks h", "mv .git g",
-		"rm .envrc", "ln -sfn other .envrc", "ln .git/config link", "cat .git/hooks/.env",
+		"rm .envrc", "ln -sfn other .envrc", "ln .git/config link", "cat .git/hooks/.key",
 	} {
 		b.fails(script)
 	}
@@ -96,18 +96,18 @@ func TestFrozenPathsAreReadOnlyAndStayPut(t *testing.T) {
 
 func TestRenamesCrossPinnedDirectories(t *testing.T) {
 	b := newBox(t, namespaces)
-	b.write("pinned/.env", canary)
+	b.write("pinned/.key", canary)
 	b.write("pinned/a", "")
-	b.mask("pinned/.env")
+	b.mask("pinned/.key")
 	b.ok("ln pinned/a a") // unlike mv, ln cannot hide EXDEV by copying
 }
 
 func TestAViewIsNotAppliedThroughALink(t *testing.T) {
 	b := newBox(t, namespaces)
-	b.write("real/.env", canary)
+	b.write("real/.key", canary)
 	require.NoError(t, os.Symlink("real", b.path("link")))
-	b.mask("link/.env")
-	_, err := b.open().Start(t.Context(), port.Launch{Script: "cat real/.env", View: b.view})
+	b.mask("link/.key")
+	_, err := b.open().Start(t.Context(), port.Launch{Script: "cat real/.key", View: b.view})
 	assert.ErrorIs(t, err, domain.Unavailable)
 	assert.NotContains(t, err.Error(), b.options.Root)
 }
@@ -137,14 +137,14 @@ func TestThousandsOfMasks(t *testing.T) {
 
 func TestAMaskThatTheHostReplacesComesBack(t *testing.T) {
 	b := newBox(t, namespaces)
-	b.write(".env", "old")
+	b.write(".key", "old")
 	b.write("config", "old")
-	b.mask(".env")
+	b.mask(".key")
 	b.view.Frozen = paths("config")
-	job, _ := b.background("echo; until test -e replaced && ! test -r .env && ! test -w config; do sleep 0.01; done")
+	job, _ := b.background("echo; until test -e replaced && ! test -r .key && ! test -w config; do sleep 0.01; done")
 	defer time.AfterFunc(patience, job.Kill).Stop()
 
-	for _, name := range []string{".env", "config"} {
+	for _, name := range []string{".key", "config"} {
 		require.NoError(t, os.Rename(b.write("draft", canary), b.path(name)))
 	}
 	b.write("replaced", "")

@@ -169,6 +169,11 @@ func NewIsolator(
 		PassEnv:      settings.PassEnv,
 		ReadPaths:    settings.ReadPaths,
 		Proxy:        network,
+		Caches:       settings.HostCaches,
+		WorktreeGit:  map[string]isolation.GitAccess{"read": isolation.GitRead, "write": isolation.GitWrite}[settings.WorktreeGit],
+		PublishPorts: settings.PublishPorts,
+		HostPorts:    settings.HostPorts,
+		Forwarder:    proxy.NewForwarder(log),
 		OneShot:      options.Use != Lasting,
 		Audience:     audience(settings),
 	})
@@ -181,8 +186,12 @@ func audience(s config.Config) string {
 	if len(s.ReadDirs) > 0 {
 		writeDirs = s.WriteDirs
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%t %t %t %t %q", s.AllowHidden, s.BlockDangerous, s.StrictDirs, s.Isolation == "landlock",
-		[][]string{s.Secrets, s.AllowedExtensions, s.BlockedExtensions, s.ReadDirs, writeDirs, s.Rebuildable, s.ReadPaths, s.PassEnv, s.AllowedDomains}))
+	settings := fmt.Appendf(nil, "%t %t %t %t %q", s.AllowHidden, s.BlockDangerous, s.StrictDirs, s.Isolation == "landlock",
+		[][]string{s.Secrets, s.AllowedExtensions, s.BlockedExtensions, s.ReadDirs, writeDirs, s.Rebuildable, s.ReadPaths, s.PassEnv, s.AllowedDomains})
+	if showsGit := s.WorktreeGit != "off"; showsGit || len(s.HostCaches)+len(s.CommandSecrets)+len(s.HostPorts) > 0 { // so that the others keep their HOME
+		settings = fmt.Appendf(settings, " %t %q %q %d", showsGit, s.HostCaches, s.CommandSecrets, s.HostPorts)
+	}
+	sum := sha256.Sum256(settings)
 	return hex.EncodeToString(sum[:6])
 }
 

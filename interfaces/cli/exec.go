@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -71,7 +72,9 @@ The exit code is the command's, 124 on timeout, or 125 if it was refused.`,
 func execute(ctx context.Context, stream func(context.Context, guard.Command) (guard.Outcome, error), run guard.Command) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	run.Stdin, run.Stdout, run.Stderr, run.Signals = os.Stdin, os.Stdout, os.Stderr, relaySignals(ctx, giveUp)
+	run.Stdin, run.Signals = os.Stdin, relaySignals(ctx, giveUp)
+	run.Stdout, run.Stderr = watchedStreams()
+	run.Notify = func(notices []domain.Notice) { noteAll(wording.Notices(notices)) }
 
 	outcome, err := stream(guard.WithOperation(ctx, "run_command"), run)
 	noteAll(wording.Notices(outcome.Notices))
@@ -85,6 +88,20 @@ func execute(ctx context.Context, stream func(context.Context, guard.Command) (g
 		return exitCode(exitTimeout)
 	}
 	return err
+}
+
+// watchedStreams has the command's errors pass through this process, since the hints come from them. A terminal stays the command's own.
+func watchedStreams() (stdout, stderr io.Writer) {
+	out, _ := os.Stdout.Stat()
+	errs, err := os.Stderr.Stat()
+	if err != nil || errs.Mode()&os.ModeCharDevice != 0 {
+		return os.Stdout, os.Stderr
+	}
+	watched := &struct{ io.Writer }{os.Stderr}
+	if os.SameFile(out, errs) {
+		return watched, watched // so that the two keep their order
+	}
+	return os.Stdout, watched
 }
 
 // relaySignals offers this process's signals to the command. If a request to stop finds no taker, the

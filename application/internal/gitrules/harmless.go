@@ -3,21 +3,14 @@ package gitrules
 import (
 	"strings"
 	"unicode"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
 )
 
-// split returns the parts of a key. The subsection keeps its leading dot, so that an empty one differs from none.
-func split(key string) (section, subsection, name string) {
-	first, last := strings.IndexByte(key, '.'), strings.LastIndexByte(key, '.')
-	if first < 0 {
-		return "", "", key
-	}
-	return key[:first], key[first:last], key[last+1:]
-}
-
-// harmless reports whether a setting is known not to make git run a program or use another directory.
+// isHarmless reports whether a setting is known not to make git run a program or use another directory.
 // core.worktree could aim a checkout anywhere, so it is harmless only where the caller says so.
-func (s setting) harmless(workTree WorkTreeCheck) bool {
-	section, subsection, name := split(s.key)
+func isHarmless(s gitconfig.Setting, workTree WorkTreeCheck) bool {
+	section, subsection, name := gitconfig.Split(s.Key)
 	if subsection != "" {
 		section += ".*"
 	}
@@ -34,15 +27,15 @@ func (s setting) harmless(workTree WorkTreeCheck) bool {
 		"remote.*.fetch", "remote.*.tagopt", "remote.*.prune", "remote.*.promisor", "remote.*.partialclonefilter",
 		"branch.*.merge", "branch.*.rebase", "branch.*.description", "branch.*.vscode-merge-base",
 		"submodule.active", "submodule.*.active", "submodule.*.branch", "submodule.*.ignore", "submodule.*.shallow":
-		return !strings.HasPrefix(s.value, "-") || name == "tagopt" || name == "whitespace" || name == "description"
+		return !strings.HasPrefix(s.Value, "-") || name == "tagopt" || name == "whitespace" || name == "description"
 	case "remote.*.url", "remote.*.pushurl", "submodule.*.url", "remote.pushdefault", "branch.*.remote", "branch.*.pushremote":
-		return harmlessURL(s.value)
+		return harmlessURL(s.Value)
 	case "submodule.*.update":
-		return s.value == "checkout" || s.value == "rebase" || s.value == "merge" || s.value == "none"
+		return s.Value == "checkout" || s.Value == "rebase" || s.Value == "merge" || s.Value == "none"
 	case "core.worktree":
-		return workTree != nil && workTree(s.value)
+		return workTree != nil && workTree(s.Value)
 	case "extensions.refstorage":
-		return s.value == "files" || s.value == "reftable"
+		return s.Value == "files" || s.Value == "reftable"
 	}
 	return section == "advice"
 }
@@ -70,9 +63,11 @@ func plainHost(host string) bool {
 	for i := range len(host) {
 		c := host[i]
 		startsName := i == 0 || host[i-1] == '@' || host[i-1] == '['
-		if c == '-' && startsName || !isKeyCharacter(c) && strings.IndexByte("._@:[]", c) < 0 {
+		if c == '-' && startsName || !isAlphanumeric(c) && strings.IndexByte("-._@:[]", c) < 0 {
 			return false
 		}
 	}
 	return host != ""
 }
+
+func isAlphanumeric(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }

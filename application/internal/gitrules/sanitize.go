@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
 )
 
 // unreadable stands for the keys of a file that cannot be parsed.
@@ -21,8 +22,8 @@ func Sanitize(before, after []byte, workTree WorkTreeCheck) (kept []byte, droppe
 	if bytes.Equal(before, after) {
 		return after, nil
 	}
-	old, oldOK := parse(before)
-	changed, changedOK := parse(after)
+	old, oldOK := gitconfig.Parse(before)
+	changed, changedOK := gitconfig.Parse(after)
 	if !oldOK || !changedOK {
 		return before, []string{unreadable}
 	}
@@ -39,44 +40,44 @@ func Sanitize(before, after []byte, workTree WorkTreeCheck) (kept []byte, droppe
 		quoted := fmt.Sprintf("%.200q", key)
 		dropped = append(dropped, quoted[1:len(quoted)-1])
 	}
-	freeEntries := slices.DeleteFunc(old, func(e entry) bool { return !e.harmless(workTree) })
+	freeEntries := slices.DeleteFunc(old, func(e gitconfig.Entry) bool { return !isHarmless(e.Setting, workTree) })
 	return rewrite(before, freeEntries, free, differingKeys(oldFree, free)), dropped
 }
 
 // Carry returns newer with the guarded keys that older had changed and newer has not. Both were made from actual,
 // by commands that could not see each other's version.
 func Carry(actual, older, newer []byte, workTree WorkTreeCheck) []byte {
-	var guarded [3][]setting
-	var entries []entry
+	var guarded [3][]gitconfig.Setting
+	var entries []gitconfig.Entry
 	for i, file := range [][]byte{actual, older, newer} {
-		entries, _ = parse(file)
+		entries, _ = gitconfig.Parse(file)
 		_, guarded[i] = partition(entries, workTree)
 	}
 	keys := differingKeys(guarded[0], guarded[1])
 	for key := range differingKeys(guarded[0], guarded[2]) {
 		delete(keys, key)
 	}
-	return rewrite(newer, slices.DeleteFunc(entries, func(e entry) bool { return e.harmless(workTree) }), guarded[1], keys)
+	return rewrite(newer, slices.DeleteFunc(entries, func(e gitconfig.Entry) bool { return isHarmless(e.Setting, workTree) }), guarded[1], keys)
 }
 
-func partition(entries []entry, workTree WorkTreeCheck) (free, guarded []setting) {
+func partition(entries []gitconfig.Entry, workTree WorkTreeCheck) (free, guarded []gitconfig.Setting) {
 	for _, e := range entries {
-		if e.harmless(workTree) {
-			free = append(free, e.setting)
+		if isHarmless(e.Setting, workTree) {
+			free = append(free, e.Setting)
 		} else {
-			guarded = append(guarded, e.setting)
+			guarded = append(guarded, e.Setting)
 		}
 	}
 	return free, guarded
 }
 
-func differingKeys(a, b []setting) map[string]bool {
-	byKey := map[string][2][]setting{}
-	for side, settings := range [2][]setting{a, b} {
+func differingKeys(a, b []gitconfig.Setting) map[string]bool {
+	byKey := map[string][2][]gitconfig.Setting{}
+	for side, settings := range [2][]gitconfig.Setting{a, b} {
 		for _, s := range settings {
-			sides := byKey[s.key]
+			sides := byKey[s.Key]
 			sides[side] = append(sides[side], s)
-			byKey[s.key] = sides
+			byKey[s.Key] = sides
 		}
 	}
 	differing := map[string]bool{}
@@ -89,25 +90,25 @@ func differingKeys(a, b []setting) map[string]bool {
 }
 
 // rewrite replaces those of the entries that have the named keys by the new settings, and leaves every other byte of the old file alone.
-func rewrite(file []byte, entries []entry, settings []setting, keys map[string]bool) []byte {
+func rewrite(file []byte, entries []gitconfig.Entry, settings []gitconfig.Setting, keys map[string]bool) []byte {
 	out, copied := []byte{}, 0
 	for _, e := range entries {
-		if keys[e.key] {
-			out = append(out, bytes.TrimRight(file[copied:e.start], " \t")...)
-			copied = e.end
+		if keys[e.Key] {
+			out = append(out, bytes.TrimRight(file[copied:e.Start], " \t")...)
+			copied = e.End
 		}
 	}
 	out = append(out, file[copied:]...)
 
 	lastHeader := ""
 	for _, s := range settings {
-		if !keys[s.key] {
+		if !keys[s.Key] {
 			continue
 		}
 		if lastHeader == "" {
 			out = endLastLine(out)
 		}
-		header, line := s.format()
+		header, line := s.Format()
 		if header != lastHeader {
 			out, lastHeader = append(out, header...), header
 		}
@@ -125,26 +126,4 @@ func endLastLine(file []byte) []byte {
 		file = append(file, '\n')
 	}
 	return file
-}
-
-func (s setting) format() (header, line string) {
-	section, subsection, name := split(s.key)
-	header = "[" + section + "]\n"
-	if subsection != "" {
-		header = "[" + section + ` "` + escape(subsection[1:]) + "\"]\n"
-	}
-	if s.bare {
-		return header, "\t" + name + "\n"
-	}
-	value := escape(s.value)
-	if strings.ContainsAny(value, " \t\r#;") {
-		value = `"` + value + `"`
-	}
-	return header, "\t" + name + " = " + value + "\n"
-}
-
-func escape(s string) string {
-	s = strings.ReplaceAll(s, `\`, `\\`)
-	s = strings.ReplaceAll(s, `"`, `\"`)
-	return strings.ReplaceAll(s, "\n", `\n`)
 }

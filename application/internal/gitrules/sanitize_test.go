@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
 	"github.com/mcpsandbox/mcp-sandbox/test/need"
 )
 
@@ -32,22 +33,22 @@ func TestHarmlessChangesAreKeptByteForByte(t *testing.T) {
 
 func TestOtherChangesArePutBack(t *testing.T) {
 	for after, key := range map[string]string{
-		base + "[core]\nfsmonitor = x\n":                 "core.fsmonitor",
-		base + "[user] [CORE] hooksPath=x":               "core.hookspath",
-		base + "[Filter.A]\nclean=x":                     "filter.a.clean",
-		base + "[include]\npath=x":                       "include.path",
-		base + "[core]\nworktree=../..":                  "core.worktree",
-		base + "[core]\npager = less":                    "core.pager",
-		base + "[submodule \"a\"]\nupdate = !x":          "submodule.a.update",
-		base + "[remote \"a\"]\nurl = e\\\nxt::x":        "remote.a.url",
-		base + "[branch \"a\"]\nremote = ext::x":         "branch.a.remote",
-		base + "# \\\n[alias]\nst = !x":                  "alias.st",
-		base + "[a \"\x1b\"]\nb":                         `a.\x1b.b`,
-		base + "[remote \"a.uploadpack\x00\"]\nurl = x":  unreadable,
-		base + "[core":                                   unreadable,
-		strings.Replace(base, "less", "x", 1):            "core.pager",
-		strings.Replace(base, "pager = less", "", 1):     "core.pager",
-		base + strings.Repeat("#", maxBytes) + "\n[a]\n": unreadable,
+		base + "[core]\nfsmonitor = x\n":                           "core.fsmonitor",
+		base + "[user] [CORE] hooksPath=x":                         "core.hookspath",
+		base + "[Filter.A]\nclean=x":                               "filter.a.clean",
+		base + "[include]\npath=x":                                 "include.path",
+		base + "[core]\nworktree=../..":                            "core.worktree",
+		base + "[core]\npager = less":                              "core.pager",
+		base + "[submodule \"a\"]\nupdate = !x":                    "submodule.a.update",
+		base + "[remote \"a\"]\nurl = e\\\nxt::x":                  "remote.a.url",
+		base + "[branch \"a\"]\nremote = ext::x":                   "branch.a.remote",
+		base + "# \\\n[alias]\nst = !x":                            "alias.st",
+		base + "[a \"\x1b\"]\nb":                                   `a.\x1b.b`,
+		base + "[remote \"a.uploadpack\x00\"]\nurl = x":            unreadable,
+		base + "[core":                                             unreadable,
+		strings.Replace(base, "less", "x", 1):                      "core.pager",
+		strings.Replace(base, "pager = less", "", 1):               "core.pager",
+		base + strings.Repeat("#", gitconfig.MaxBytes) + "\n[a]\n": unreadable,
 	} {
 		kept, dropped := Sanitize([]byte(base), []byte(after), nil)
 		assert.Equal(t, []string{key}, dropped)
@@ -128,16 +129,16 @@ func TestParsingAgreesWithGit(t *testing.T) {
 		file := generate(random)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "file"), file, 0o600))
 		want, err := git(t, dir, "config", "--file", "file", "--list", "--null").Output()
-		entries, ok := parse(file)
+		entries, ok := gitconfig.Parse(file)
 		require.Equal(t, err == nil, ok, "%q", file)
 		if !ok {
 			continue
 		}
 		var got bytes.Buffer
 		for _, e := range entries {
-			got.WriteString(e.key)
-			if !e.bare {
-				got.WriteString("\n" + e.value)
+			got.WriteString(e.Key)
+			if !e.Bare {
+				got.WriteString("\n" + e.Value)
 			}
 			got.WriteByte(0)
 		}
@@ -152,13 +153,13 @@ func checkInvariants(t *testing.T, before, after []byte) {
 	if len(dropped) == 0 {
 		require.Equal(t, after, kept)
 	}
-	old, oldOK := parse(before)
-	changed, changedOK := parse(after)
+	old, oldOK := gitconfig.Parse(before)
+	changed, changedOK := gitconfig.Parse(after)
 	if !oldOK || !changedOK {
 		require.Equal(t, string(before), string(kept))
 		return
 	}
-	entries, ok := parse(kept)
+	entries, ok := gitconfig.Parse(kept)
 	require.True(t, ok, "%q to %q gave %q", before, after, kept)
 	free, guarded := partition(entries, nil)
 	_, wantGuarded := partition(old, nil)

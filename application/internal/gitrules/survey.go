@@ -7,6 +7,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/gitconfig"
 )
 
 // These are git's and the kernel's own limits.
@@ -76,19 +77,13 @@ func (s *survey) repository(dir domain.RelativePath) {
 // userIncludes finds the files in the root that the person's own settings include.
 func (s *survey) userIncludes() {
 	for _, content := range s.user.Settings {
-		entries, _ := parse(content)
+		entries, _ := gitconfig.Parse(content)
 		for _, e := range entries {
-			if name := s.expand(e.value); isInclude(e.key) && path.IsAbs(name) {
+			if name := s.expand(e.Value); gitconfig.IsInclude(e.Key) && path.IsAbs(name) {
 				s.settingsFile(domain.RelativePath{}, name, 1)
 			}
 		}
 	}
-}
-
-// isInclude takes every condition as true, since a branch or a remote can change.
-func isInclude(key string) bool {
-	section, _, name := split(key)
-	return (section == "include" || section == "includeif") && name == "path"
 }
 
 func (s *survey) settingsFile(dir domain.RelativePath, name string, depth int) {
@@ -104,18 +99,18 @@ func (s *survey) settingsFile(dir domain.RelativePath, name string, depth int) {
 }
 
 func (s *survey) settings(dir domain.RelativePath, content []byte, depth int) {
-	entries, _ := parse(content) // git obeys nothing in a file that does not parse
+	entries, _ := gitconfig.Parse(content) // git obeys nothing in a file that does not parse
 	for _, e := range entries {
-		switch name := s.expand(e.value); {
+		switch name := s.expand(e.Value); {
 		case name == "":
-		case isInclude(e.key) && depth < maxIncludeDepth:
+		case gitconfig.IsInclude(e.Key) && depth < maxIncludeDepth: // on any condition, since a branch or a remote can change
 			s.settingsFile(dir, name, depth+1)
-		case e.key == "core.hookspath":
+		case e.Key == "core.hookspath":
 			s.hooks(s.tree, name)
-		case e.key == "core.fsmonitor" && strings.Contains(name, "/"):
+		case e.Key == "core.fsmonitor" && strings.Contains(name, "/"):
 			program, _, _ := strings.Cut(name, " ")
 			s.obeyed(s.tree, program)
-		case e.key == "core.worktree":
+		case e.Key == "core.worktree":
 			s.follow(dir, name)
 		}
 	}
@@ -203,7 +198,7 @@ func (s *survey) expand(name string) string {
 }
 
 func (s *survey) content(file domain.RelativePath) []byte {
-	content, _ := disk.Head(s.files, file, maxBytes) // git could not read it either
+	content, _ := disk.Head(s.files, file, gitconfig.MaxBytes) // git could not read it either
 	return content
 }
 

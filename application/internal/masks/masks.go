@@ -47,12 +47,13 @@ type Access struct {
 type Plan struct {
 	View  port.View
 	rules map[domain.Rule]int
+	why   map[domain.RelativePath]restriction
 }
 
 // Plan works out what a process sees. It fails with Unavailable if the tier cannot uphold that.
 // For a process that writes, the index must have been refreshed.
 func (p *Planner) Plan(restrictions Restrictions, tier port.Tier, access Access) (Plan, error) {
-	plan := Plan{rules: map[domain.Rule]int{}}
+	plan := Plan{rules: map[domain.Rule]int{}, why: map[domain.RelativePath]restriction{}}
 	if access.Writes {
 		plan.View.Writable = p.writableDirs()
 	}
@@ -127,6 +128,16 @@ func (p *Plan) Restricts(path domain.RelativePath) bool {
 	return frozen || masked
 }
 
+// RestrictionOver returns the highest mask at or above a path, or else the highest frozen path. Its Rule is NoRule if there is neither.
+func (p *Plan) RestrictionOver(path domain.RelativePath) (breach domain.Breach, masked bool) {
+	for ; !path.IsRoot(); path = path.Parent() {
+		if why, ok := p.why[path]; ok && (why.masked || !masked) {
+			breach, masked = domain.Breach{Path: path, Rule: why.rule}, why.masked
+		}
+	}
+	return breach, masked
+}
+
 // Counts says how many paths each rule masks or freezes, the commonest first.
 func (p *Plan) Counts() (counts domain.RuleCounts) {
 	for rule, paths := range p.rules {
@@ -145,7 +156,9 @@ func (p *Plan) restrict(path domain.RelativePath, why restriction) {
 	default:
 		return
 	}
-	p.rules[why.rule]++
+	if p.rules[why.rule]++; !p.why[path].masked {
+		p.why[path] = why
+	}
 }
 
 // tidy sorts the view, parents first, and drops what lies beneath a mask.

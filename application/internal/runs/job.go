@@ -56,7 +56,7 @@ func (j *Job) supervise(c *call.Call) {
 	} else if stopped != nil {
 		j.tell(domain.Notice{Kind: domain.RunFailed, Err: stopped})
 	}
-	j.tell(notices...)
+	j.tell(append(notices, j.run.observed()...)...)
 	if err := j.run.end(c, exitCode, stopped); err != nil {
 		j.tell(domain.Notice{Kind: domain.NotRecordedYet, Err: err})
 	}
@@ -66,6 +66,7 @@ func (j *Job) supervise(c *call.Call) {
 // News records what the job has changed, if that needs no waiting, and returns what is new since the last call.
 func (j *Job) News() (changes []domain.ChangeID, notices []domain.Notice) {
 	j.run.recording.Flush()
+	j.tell(j.run.observed()...)
 	hosts := j.run.process.RefusedHosts()
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -76,6 +77,9 @@ func (j *Job) News() (changes []domain.ChangeID, notices []domain.Notice) {
 	j.changes, j.notices, j.refused = nil, nil, max(j.refused, len(hosts))
 	return changes, notices
 }
+
+// Observed returns what the isolator has newly noticed of the job. Unlike News, it records nothing.
+func (j *Job) Observed() []domain.Notice { return j.run.observed() }
 
 func (j *Job) take(report Report) {
 	j.tell(report.Notices...)

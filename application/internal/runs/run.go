@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
-	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/hints"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/judge"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/masks"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -83,6 +83,9 @@ type run struct {
 	plan      masks.Plan
 	process   port.Process
 	recording Recording
+
+	surveyor port.Surveyor
+	tail     hints.Tail
 }
 
 // Run runs a command to its end. If the command was stopped, both results are set.
@@ -105,11 +108,15 @@ func (r Runner) Run(c *call.Call, spec Spec) (result Result, err error) {
 	if hosts := started.process.RefusedHosts(); len(hosts) > 0 {
 		result.Notices = append(result.Notices, domain.Notice{Kind: domain.HostsRefused, Names: hosts})
 	}
+	result.Notices = append(result.Notices, started.observed()...)
 	return result, err
 }
 
 func (r Runner) start(c *call.Call, spec Spec, tracked Run) (_ *run, err error) {
 	started := &run{spec: spec, judge: r.Judge, anchor: r.Anchor, reserve: r.Reserve, recording: readOnly{}}
+	started.surveyor, _ = r.Isolator.(port.Surveyor)
+	spec.Launch.Stdout, spec.Launch.Stderr = started.tail.Watch(spec.Launch.Stdout, spec.Launch.Stderr)
+	spec.Launch.Job = tracked.Job
 	launch := func(terms Terms) (err error) {
 		started.plan = terms.Plan
 		spec.Launch.View, spec.Launch.Brokering, spec.Launch.Heartbeat = terms.Plan.View, terms.Brokering, terms.Heartbeat
@@ -211,19 +218,21 @@ func (r *run) check(c *call.Call) error {
 	return r.recording.Check(c)
 }
 
-// explain says what the policy kept from a process that failed, since that may be the cause.
-func (r *run) explain(exit port.Exit) (notices []domain.Notice) {
+// explain says what the sandbox kept from a process that failed, as far as its complaints tell.
+func (r *run) explain(exit port.Exit) []domain.Notice {
 	if exit.Code == 0 {
 		return nil
 	}
-	if counts := r.plan.Counts(); len(counts) > 0 && r.tier.Masks {
-		checkout := !r.judge.Policy.Rules().AllowHidden && gitrules.IsCheckout(r.judge.Files)
-		notices = append(notices, domain.Notice{Kind: domain.PathsMasked, Masks: counts, Checkout: checkout})
+	return hints.Failure{
+		Output: r.tail.String(), Dir: r.spec.Launch.Dir, Writes: r.spec.Writes,
+		Judge: r.judge, Plan: r.plan, Masks: r.tier.Masks, Surveyor: r.surveyor,
+	}.Explain()
+}
+
+// observed returns what the isolator has noticed of the process since the last call.
+func (r *run) observed() []domain.Notice {
+	if observer, ok := r.process.(port.Observer); ok {
+		return observer.Notices()
 	}
-	if r.judge.Policy.Rules().ReadOnly {
-		notices = append(notices, domain.Notice{Kind: domain.RootReadOnly})
-	} else if r.spec.Writes && !r.plan.IsWritable(domain.RelativePath{}) {
-		notices = append(notices, domain.Notice{Kind: domain.WritesConfined})
-	}
-	return notices
+	return nil
 }

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,8 +18,7 @@ func Notices(notices []domain.Notice) (sentences []string) {
 }
 
 func notice(n domain.Notice) string {
-	paths := some(n.Paths, func(path domain.RelativePath) string { return strconv.Quote(path.String()) })
-	breaches := some(n.Breaches, func(b domain.Breach) string { return fmt.Sprintf("%q (%s)", b.Path, b.Rule) })
+	paths, breaches := somePaths(n.Paths), someBreaches(n.Breaches)
 	names, all := some(n.Names, strings.Clone), "All that the command changed"
 	if n.Partial {
 		all += ", as far as it has a checkpoint,"
@@ -52,11 +52,7 @@ func notice(n domain.Notice) string {
 	case domain.NotRecordedYet:
 		return "The job's changes are not recorded yet: " + Explain(n.Err).Message
 	case domain.PathsMasked:
-		sentence := fmt.Sprintf("The policy masked some paths or made them read-only (%s), which may be why the command failed.", n.Masks)
-		if n.Checkout {
-			sentence += " " + checkoutAdvice + "."
-		}
-		return sentence
+		return masked(n)
 	case domain.RootReadOnly:
 		return "The root is read-only (MCP_SANDBOX_READ_ONLY)."
 	case domain.WritesConfined:
@@ -72,7 +68,7 @@ func notice(n domain.Notice) string {
 	case domain.StaleCommitRefused:
 		return "git was kept from its index, because the checkout of " + paths + " is held and git would have committed the old file. Run that step as a new command, which will see the held version."
 	case domain.WritesRefused:
-		return "The policy refused writes to " + breaches + "."
+		return "The policy refused writes to " + breaches + "; " + adviceFor(n.Breaches) + "."
 	case domain.BreachesPending:
 		return "These break a rule, and will be reverted if they are there when the job ends: " + breaches + "."
 	case domain.ChangedMeanwhile:
@@ -88,7 +84,15 @@ func notice(n domain.Notice) string {
 	case domain.RunFailed:
 		return Explain(n.Err).Error() + "."
 	}
-	return Warning(n.Warning)
+	return cmp.Or(machineNotice(n), Warning(n.Warning))
+}
+
+func somePaths(paths []domain.RelativePath) string {
+	return some(paths, func(path domain.RelativePath) string { return strconv.Quote(path.String()) })
+}
+
+func someBreaches(breaches []domain.Breach) string {
+	return some(breaches, func(b domain.Breach) string { return fmt.Sprintf("%q (%s)", b.Path, b.Rule) })
 }
 
 // some lists the first few items, and counts the rest.

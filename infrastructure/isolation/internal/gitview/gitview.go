@@ -9,17 +9,19 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
 // The request's files.
 const (
 	settingsFile = "gitconfig"
-	excludesFile = "gitignore"
 	stagedDir    = "staged/"
 )
 
@@ -32,29 +34,48 @@ var QueryEnv = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_LITERAL_PATHSPECS=1"
 // Git is the host's git, as it concerns one root.
 type Git struct {
 	program string // empty if there is none
-	root    string
-	user    func() user
+	machine host.Machine
 
 	mu    sync.Mutex
 	cache cache
 }
 
-// New begins to read the user's settings. Staged content is remembered in cacheFile.
-func New(program, root, cacheFile string) *Git {
-	g := &Git{program: program, root: root, cache: cache{file: cacheFile}}
-	g.user = sync.OnceValue(func() user { return readUser(program, root) })
-	go g.user()
-	return g
+// New returns a Git that remembers staged content in cacheFile.
+func New(program string, machine host.Machine, cacheFile string) *Git {
+	return &Git{program: program, machine: machine, cache: cache{file: cacheFile}}
 }
 
-// Show adds git's settings to a request, and gives its tracked masks their content. ours are names at
-// the top of the root that git is to ignore.
-func (g *Git) Show(ctx context.Context, request *message.Request, ours []string, run Run) error {
+// Show adds git's settings to a request, and gives its masks their content. ours are names at the top of the root that
+// git is to ignore. The Commits are nil if none would be signed.
+func (g *Git) Show(ctx context.Context, request *message.Request, ours []string, run Run) (*Commits, error) {
 	repositories, loose := g.group(request.Masks)
 	staged, err := g.staged(ctx, repositories, run)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	s := &settings{
+		machine: g.machine, dir: path.Join(request.Private, message.FilesName), masked: map[string]bool{},
+		added: map[string]string{excludesKey: patternsOf(ours, loose, repositories)},
+	}
+	for _, mask := range request.Masks {
+		s.masked[mask.Path] = true
+	}
+	var filter string
+	if standIns := fillMasks(request, staged); len(standIns) > 0 {
+		repositories, loose := g.group(standIns)
+		s.added[attributesKey], filter = standInAttributes(patternsOf(nil, loose, repositories)), standInSettings()
+	}
+	user, checkouts := s.ofUser(), g.checkouts(request.Dir, repositories)
+	request.Env = slices.Concat(request.Env, SettingsEnv(request.Private), g.forced(s, checkouts, request))
+	request.Files = slices.Concat(request.Files, s.files, []message.File{{Path: settingsFile, Mode: message.ModeFile, Content: user + filter}})
+	if !s.signs || g.program == "" || len(request.Writable) == 0 {
+		return nil, nil
+	}
+	return watchCommits(g.program, checkouts), nil
+}
+
+// fillMasks shows what is staged at each tracked mask, and a stand-in at the other dotenv files, which it returns.
+func fillMasks(request *message.Request, staged []message.File) (standIns []message.Mask) {
 	tracked := map[string]bool{}
 	for _, file := range staged {
 		for name := file.Path; name != "." && !tracked[name]; name = path.Dir(name) {
@@ -66,30 +87,57 @@ func (g *Git) Show(ctx context.Context, request *message.Request, ours []string,
 	for i, mask := range request.Masks {
 		if tracked[mask.Path] {
 			request.Masks[i].Source = stagedDir + mask.Path
+		} else if domain.IsDotenv(domain.RelativePath{}.Child(path.Base(mask.Path))) {
+			request.Masks[i].Source, standIns = standInFile, append(standIns, mask)
 		}
 	}
-
-	user := g.user()
-	request.Files = append(request.Files,
-		message.File{Path: settingsFile, Mode: message.ModeFile, Content: user.settings},
-		message.File{Path: excludesFile, Mode: message.ModeFile, Content: user.ignores + "\n" + excludes(ours, loose, repositories)})
-	files := path.Join(request.Private, message.FilesName)
-	request.Env = append(request.Env, environment(files, len(request.Writable) == 0)...)
-	return nil
+	if len(standIns) > 0 {
+		request.Files = append(request.Files, message.File{Path: standInFile, Mode: message.ModeFile, Content: standIn})
+	}
+	return standIns
 }
 
-// environment puts the identity below a repository's own settings, and the excludes above them.
-func environment(files string, readOnly bool) []string {
-	env := []string{"GIT_CONFIG_SYSTEM=" + path.Join(files, settingsFile)}
-	forced := [][2]string{{"core.excludesFile", path.Join(files, excludesFile)}}
-	if readOnly {
+// SettingsEnv puts the user's settings, which are among the files of a launch, below a repository's own.
+func SettingsEnv(private string) []string {
+	return []string{"GIT_CONFIG_SYSTEM=" + path.Join(private, message.FilesName, settingsFile)}
+}
+
+// forced returns the variables that override a repository's own settings.
+func (g *Git) forced(s *settings, checkouts []checkout, request *message.Request) (env []string) {
+	var count int
+	force := func(key, value string) {
+		env = append(env, "GIT_CONFIG_KEY_"+strconv.Itoa(count)+"="+key, "GIT_CONFIG_VALUE_"+strconv.Itoa(count)+"="+value)
+		count++
+	}
+	in := func(gitDir string) string { return "includeIf.gitdir:" + host.EscapeGlob(gitDir) + ".path" }
+	// A project's tests may make repositories elsewhere, and sign there with keys of their own.
+	unsigned := say(signingKey, "false") + say("tag.gpgsign", "false") + say("tag.forcesignannotated", "false")
+	for _, c := range checkouts {
+		var text string
+		for _, file := range c.settingsFiles() {
+			text += s.ofRepository(file, c.top, 0)
+		}
+		if !message.Within(c.gitDir, g.machine.Root) {
+			text += unsigned
+		}
+		if text != "" {
+			force(in(c.gitDir), s.write("gitconfig", text))
+		}
+	}
+	if !request.Terminal {
+		force("core.editor", "true") // nobody could close one
+	}
+	if len(request.Writable) > 0 {
+		force(in(g.machine.Root+"/"), s.write("gitconfig", unsigned))
+	} else {
 		env = append(env, "GIT_OPTIONAL_LOCKS=0")
-		forced = append(forced, [2]string{"core.fsmonitor", ""})
+		force("core.fsmonitor", "")
 	}
-	for i, setting := range forced {
-		env = append(env, "GIT_CONFIG_KEY_"+strconv.Itoa(i)+"="+setting[0], "GIT_CONFIG_VALUE_"+strconv.Itoa(i)+"="+setting[1])
+	if request.WritesRepository { // it could remove objects, and then not replace the list of refs
+		force("gc.auto", "0")
+		force("maintenance.auto", "false")
 	}
-	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(forced)))
+	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
 // repository is a work tree in the root, and the masks in it.
@@ -111,7 +159,7 @@ func (g *Git) group(masks []message.Mask) (repositories []*repository, loose []s
 		if ok {
 			return r
 		}
-		if marker := path.Join(dir, ".git"); !masked[marker] && exists(path.Join(g.root, marker)) {
+		if marker := path.Join(dir, ".git"); !masked[marker] && exists(path.Join(g.machine.Root, marker)) {
 			r = &repository{dir: dir}
 			repositories = append(repositories, r)
 		} else if dir != "." {
@@ -137,9 +185,9 @@ func exists(name string) bool {
 	return err == nil
 }
 
-// excludes returns a pattern for each mask. The command may yet make a repository at any level above a
+// patternsOf returns a pattern for each mask. The command may yet make a repository at any level above a
 // loose one, so that gets a pattern for each.
-func excludes(ours, loose []string, repositories []*repository) string {
+func patternsOf(ours, loose []string, repositories []*repository) string {
 	var text strings.Builder
 	seen := map[string]bool{}
 	add := func(name string) {

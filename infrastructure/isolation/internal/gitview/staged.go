@@ -34,7 +34,7 @@ func (g *Git) staged(ctx context.Context, repositories []*repository, run Run) (
 	var all []message.File
 	q := asker{program: g.program, run: run, room: maxStaged}
 	for _, r := range repositories {
-		files, err := q.stagedIn(ctx, path.Join(g.root, r.dir), r.masks)
+		files, err := q.stagedIn(ctx, path.Join(g.machine.Root, r.dir), r.masks)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +60,7 @@ type asker struct {
 // ask returns nothing if git fails: it will then fail for the command too, and stage nothing.
 func (a *asker) ask(ctx context.Context, dir, input string, args ...string) (string, error) {
 	output := &bounded{room: a.room}
-	code, err := a.run(ctx, dir, slices.Concat([]string{a.program, "-c", "core.fsmonitor="}, args), input, output)
+	code, err := a.run(ctx, dir, slices.Concat([]string{a.program, "-c", "core.fsmonitor=", "-c", "safe.directory=*"}, args), input, output)
 	switch {
 	case err != nil:
 		return "", err

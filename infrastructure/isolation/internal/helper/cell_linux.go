@@ -19,13 +19,15 @@ const reservedPIDs = 300
 // cell is the confinement of the namespaces tier. It lives on one locked thread, which alone sees its
 // mounts and its /proc.
 type cell struct {
-	setup *message.Setup
-	init  int   // the first process of its PID namespace, whose death is that of all the others
-	err   error // why it could not be prepared
-	rules *landlock.Ruleset
+	setup    *message.Setup
+	overlays *mounts.Overlays
+	init     int   // the first process of its PID namespace, whose death is that of all the others
+	err      error // why it could not be prepared
+	rules    *landlock.Ruleset
 
-	request *message.Request
-	mended  int
+	request    *message.Request
+	mended     int
+	tmpWasFull bool // before the command started, which may be the one that makes room
 }
 
 func (c *cell) prepare() (err error) {
@@ -48,11 +50,24 @@ func (c *cell) prepare() (err error) {
 		// "/" does not cover a file from the broker, which is on the host's mount of the root.
 		err = c.rules.AllowPaths(landlock.Read, "/", c.setup.Root)
 	}
-	if err == nil {
-		err = c.rules.AllowPaths(landlock.Write, "/dev", "/tmp", "/var/tmp")
+	for _, dir := range []string{"/dev", "/tmp", "/var/tmp"} {
+		access := landlock.Write
+		if repository := c.setup.Repository; repository.Writable && message.Within(repository.Dir, dir) {
+			access &^= landlock.MakeLinks // see confine
+		}
+		if err == nil {
+			err = c.rules.AllowPaths(access, dir)
+		}
 	}
 	if err == nil {
 		err = c.rules.AllowPaths(landlock.Write|landlock.Connect, message.HomeDir)
+	}
+	// A rule covers what is mounted below, where the host's programs may have sockets.
+	if err == nil && len(mounts.ShownIn("/tmp", c.setup)) == 0 {
+		err = c.rules.AllowPaths(landlock.Connect, "/tmp")
+	}
+	if err == nil && c.overlays.Exist() {
+		err = c.rules.AllowPaths(landlock.Write, c.setup.Caches.Dirs...)
 	}
 	return message.Failed("build the Landlock rules", err)
 }
@@ -80,8 +95,15 @@ func (c *cell) confine(request *message.Request) (*landlock.Ruleset, error) {
 		return nil, c.err
 	}
 	c.request = request
-	if err := mounts.Finish(c.setup.Root, request); err != nil {
+	_, c.tmpWasFull = space("/tmp")
+	if err := mounts.Finish(c.setup, request); err != nil {
 		return nil, err
+	}
+	if request.WritesRepository {
+		// The host's git would write through a link among its logs or refs.
+		if err := c.rules.AllowPaths(landlock.Write&^landlock.MakeLinks, c.setup.Repository.Dir); err != nil {
+			return nil, message.Failed("build the Landlock rules", err)
+		}
 	}
 	if c.rules == nil || len(request.Writable) == 0 {
 		return c.rules, nil
@@ -100,11 +122,20 @@ func (c *cell) tend(int) { c.mended = mounts.Mend(c.setup.Root, c.request, c.men
 func (c *cell) processes() []string { return usage.Visible() }
 
 func (c *cell) held() (memory int64, full bool) {
+	memory, full = space(message.CellDir)
+	if !full && !c.tmpWasFull && !c.setup.Sealed {
+		_, full = space("/tmp") // what it holds is no one command's
+	}
+	return memory + usage.DetachedSegments(), full
+}
+
+// space returns what a tmpfs holds.
+func space(dir string) (used int64, full bool) {
 	var fs unix.Statfs_t
-	if unix.Statfs(message.CellDir, &fs) != nil {
+	if unix.Statfs(dir, &fs) != nil || fs.Type != unix.TMPFS_MAGIC || fs.Blocks == 0 {
 		return 0, false
 	}
-	return int64(fs.Blocks-fs.Bfree)*fs.Bsize + usage.DetachedSegments(), fs.Bfree == 0 || fs.Ffree == 0
+	return int64(fs.Blocks-fs.Bfree) * fs.Bsize, fs.Bfree == 0 || fs.Ffree == 0
 }
 
 // end does not wait for the namespaces to be torn down: the thread holds them until it has reported.

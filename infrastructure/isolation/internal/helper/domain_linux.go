@@ -43,9 +43,9 @@ func newDomain(setup *message.Setup, abi int) (d *domain, err error) {
 	}
 	readable := setup.Grants
 	if !setup.Sealed {
-		readable = append(readable, "/proc")
+		readable = slices.Concat(readable, setup.Caches.Dirs, []string{"/proc"})
 	}
-	err = d.rules.AllowPaths(landlock.Read, without(readable, setup.Hidden)...)
+	err = d.rules.AllowPaths(landlock.Read, without(readable, slices.Concat(setup.Hidden, setup.Caches.Private))...)
 	if err == nil {
 		err = d.rules.AllowPaths(landlock.Read|landlock.Modify, mounts.Devices()...)
 	}
@@ -89,8 +89,17 @@ func (d *domain) confine(request *message.Request) (*landlock.Ruleset, error) {
 	if err != nil {
 		return nil, message.Failed("make a temporary directory", err)
 	}
+	readable := []string{files}
+	if dir := d.setup.Repository.Dir; dir != "" {
+		for _, name := range message.RepositoryEntries() { // only now, since the host's git replaces some of them
+			readable = append(readable, path.Join(dir, name))
+		}
+	}
 	if err = d.rules.AllowPaths(landlock.Write, writable...); err == nil {
-		err = d.rules.AllowPaths(landlock.Read, files)
+		err = d.rules.AllowPaths(landlock.Read, readable...)
+	}
+	if err == nil {
+		err = d.rules.AllowPaths(landlock.Write|landlock.Connect, d.setup.Tmp)
 	}
 	return d.rules, message.Failed("build the Landlock rules", err)
 }

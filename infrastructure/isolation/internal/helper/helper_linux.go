@@ -55,15 +55,16 @@ func serve() {
 }
 
 // answer tells the server how the set-up went, and reports whether to go on.
-func answer(err, noBroker error) bool {
+func answer(err, noBroker error, overlays bool, fds ...int) bool {
+	defer message.Close(fds...)
 	outcome := message.OutcomeOf(err)
-	outcome.NoBroker = message.OutcomeOf(noBroker).Errno
-	return message.Send(control, outcome) == nil && err == nil
+	outcome.NoBroker, outcome.Overlays = message.OutcomeOf(noBroker).Errno, overlays
+	return message.Send(control, outcome, fds...) == nil && err == nil
 }
 
 func serveOnce(setup *message.Setup) {
 	d, err := newDomain(setup, landlock.ABI())
-	if !answer(err, seccomp.TryListening()) {
+	if !answer(err, seccomp.TryListening(), false) {
 		return
 	}
 	if fds, err := message.Receive(control, nil); err == nil {
@@ -72,23 +73,30 @@ func serveOnce(setup *message.Setup) {
 }
 
 func serveCells(setup *message.Setup) {
-	err := mounts.BuildTemplate(setup)
+	overlays, err := mounts.BuildTemplate(setup)
 	if err == nil && !setup.Sealed {
 		err = message.Failed("bring up the loopback", raiseLoopback())
 	}
 	if err == nil {
 		err = message.Failed("install the seccomp filter", seccomp.Install(seccomp.Namespaces()))
 	}
+	var sockets []int
+	if err == nil && setup.Sockets {
+		var fd int
+		if fd, err = offerSockets(); err == nil {
+			sockets = []int{fd}
+		}
+	}
 	var next *spare
 	var noBroker error
 	if err == nil {
-		next = warm(setup, nil)
+		next = warm(setup, overlays, nil)
 		if !setup.Sealed {
 			noBroker = seccomp.TryListening()
 		}
 		err = <-next.ready
 	}
-	if !answer(err, noBroker) {
+	if !answer(err, noBroker, err == nil && overlays.Exist(), sockets...) {
 		return
 	}
 	defer lastBeats()
@@ -106,7 +114,7 @@ func serveCells(setup *message.Setup) {
 		if previous = time.Now(); !awaitLaunch(pause) {
 			return
 		}
-		next = warm(setup, &last)
+		next = warm(setup, overlays, &last)
 	}
 }
 
@@ -127,11 +135,11 @@ type spare struct {
 }
 
 // warm prepares a cell, and in it a process for a launch like the last one, if there was one.
-func warm(setup *message.Setup, last *terms) *spare {
+func warm(setup *message.Setup, overlays *mounts.Overlays, last *terms) *spare {
 	s := &spare{ready: make(chan error, 1), started: make(chan terms, 1)}
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread and its namespaces end with the goroutine
-		c := &cell{setup: setup}
+		c := &cell{setup: setup, overlays: overlays}
 		c.err = c.prepare()
 		s.ready <- c.err
 		var ready *standby
@@ -144,6 +152,7 @@ func warm(setup *message.Setup, last *terms) *spare {
 			return
 		}
 		run(c, setup, fds, ready, func(t terms) { s.started <- t })
+		overlays.Refresh()
 	}()
 	return s
 }

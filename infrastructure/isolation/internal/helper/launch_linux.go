@@ -92,16 +92,16 @@ func prepareLaunch(c confinement, server socket, streams []int) (l launch, err e
 		return l, message.Failed("receive the standard streams", unix.EMFILE)
 	}
 	reopens := l.rules != nil && allowReopening(l.rules, streams)
-	l.terms = terms{l.request.Filter, l.request.FilterFlags, reopens || len(l.request.Writable) > 0}
+	l.terms = terms{l.request.Filter, l.request.FilterFlags, reopens || len(l.request.Writable) > 0 || l.request.WritesRepository}
 	if err := replaceNull(streams); err != nil {
 		return l, message.Failed("open /dev/null", err)
 	}
 	if l.request.Proxy {
-		fd, env, err := listenForProxy()
+		fd, env, err := listenForProxy(l.request.Env)
 		if err != nil {
 			return l, message.Failed("open a port for the proxy", err)
 		}
-		l.listener, l.request.Env = []int{fd}, append(l.request.Env, env...)
+		l.listener, l.request.Env = []int{fd}, env
 	}
 	return l, nil
 }

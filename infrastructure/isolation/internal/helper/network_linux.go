@@ -2,8 +2,11 @@ package helper
 
 import (
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
 func raiseLoopback() error {
@@ -21,8 +24,8 @@ func raiseLoopback() error {
 }
 
 // listenForProxy opens a port of the private loopback for the server's proxy to accept on, and returns
-// the variables that announce it. A port for each launch tells the proxy whom it refuses.
-func listenForProxy() (fd int, env []string, err error) {
+// env with the variables that announce it. A port for each launch tells the proxy whom it refuses.
+func listenForProxy(env []string) (fd int, _ []string, err error) {
 	if fd, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err != nil {
 		return -1, nil, err
 	}
@@ -37,9 +40,38 @@ func listenForProxy() (fd int, env []string, err error) {
 		_ = unix.Close(fd)
 		return -1, nil, err
 	}
-	url := "http://127.0.0.1:" + strconv.Itoa(address.(*unix.SockaddrInet4).Port)
+	port := strconv.Itoa(address.(*unix.SockaddrInet4).Port)
+	for i, variable := range env {
+		if strings.HasPrefix(variable, "JAVA_TOOL_OPTIONS=") { // the JVM reads none of the others
+			env[i] += " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=" + port + " -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=" + port
+		}
+	}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
-		env = append(env, name+"="+url)
+		env = append(env, name+"=http://127.0.0.1:"+port)
 	}
 	return fd, env, nil
+}
+
+// offerSockets returns a socket on which the server can ask, by an address family's number, for a TCP socket of this
+// network. The server binds or connects that itself, and so needs no way into the namespace.
+func offerSockets() (theirs int, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	go func() {
+		server, family := socket(pair[0]), make([]byte, 1)
+		for {
+			if _, err := server.Read(family); err != nil {
+				return
+			}
+			if fd, err := unix.Socket(int(family[0]), unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
+				_ = message.Send(server, nil)
+			} else {
+				_ = message.Send(server, nil, fd)
+				message.Close(fd)
+			}
+		}
+	}()
+	return pair[1], nil
 }

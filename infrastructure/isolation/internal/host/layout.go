@@ -55,25 +55,50 @@ func (l *Layout) shows(resolved string) bool {
 	return slices.ContainsFunc(l.grants, func(g string) bool { return message.Within(resolved, g) })
 }
 
-// reach resolves an absolute path, and keeps the links on the way so that they can be made again inside.
-// If the way leads into the root, it returns the root and false: a command could redirect it from there.
-func (l *Layout) reach(name string) (resolved string, ok bool) {
-	if !path.IsAbs(name) {
+// AdmitCache returns the canonical path of a directory that can be shown as a cache, and keeps the links that lead to it.
+func (l *Layout) AdmitCache(name string) (resolved string, ok bool) {
+	if info, err := os.Stat(name); err != nil || !info.IsDir() {
 		return "", false
 	}
 	links := map[string]string{}
+	resolved, ok = l.follow(name, links)
+	if !ok || l.isPersonal(resolved) || message.Within(l.Home+"/.cache", resolved) || message.Within(l.Root, resolved) || message.Within(l.State, resolved) {
+		return "", false
+	}
+	maps.Copy(l.links, links)
+	return resolved, true
+}
+
+// reach is Resolve, and keeps the links on the way so that they can be made again inside.
+func (l *Layout) reach(name string) (resolved string, ok bool) {
+	links := map[string]string{}
+	if resolved, ok = l.follow(name, links); resolved != "" {
+		maps.Copy(l.links, links)
+	}
+	return resolved, ok
+}
+
+// Resolve returns the canonical form of an absolute path. If the way leads into the root, it returns the root and
+// false: a command could redirect it from there.
+func (m Machine) Resolve(name string) (resolved string, ok bool) {
+	return m.follow(name, map[string]string{})
+}
+
+func (m Machine) follow(name string, links map[string]string) (resolved string, ok bool) {
+	if !path.IsAbs(name) {
+		return "", false
+	}
 	resolved, rest := "/", strings.Split(name, "/")
 	for followed := 0; len(rest) > 0; {
 		next := path.Join(resolved, rest[0])
 		if rest = rest[1:]; next == resolved {
 			continue
 		}
-		if next == l.Root {
-			maps.Copy(l.links, links)
-			return l.Root, false
+		if next == m.Root {
+			return m.Root, false
 		}
 		info, err := os.Lstat(next)
-		if err != nil || next == l.State || followed > maxLinks {
+		if err != nil || next == m.State || followed > maxLinks {
 			return "", false
 		}
 		if info.Mode()&os.ModeSymlink == 0 {
@@ -89,7 +114,6 @@ func (l *Layout) reach(name string) (resolved string, ok bool) {
 	if message.Within(message.CellDir, resolved) || message.Within(resolved, "/proc") || message.Within(resolved, "/dev") && !message.Within(resolved, "/dev/shm") {
 		return "", false // the sandbox has its own
 	}
-	maps.Copy(l.links, links)
 	return resolved, true
 }
 

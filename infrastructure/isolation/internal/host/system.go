@@ -3,6 +3,7 @@ package host
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,11 +23,16 @@ var (
 		"alternatives", "ca-certificates", "crypto-policies", "debian_version", "fonts", "gitconfig", "inputrc",
 		"ld.so.cache", "ld.so.conf", "locale.alias", "localtime", "lsb-release", "magic", "maven", "mime.types",
 		"os-release", "perl", "pki", "protocols", "R", "services", "shells", "ssl", "terminfo", "timezone",
+		"chromium", "chromium.d", "clang", "dotnet", "ghostscript", "groff", "ld.so.conf.d", "libreoffice", "matplotlibrc", "mono",
+		"ocamlfind.conf", "papersize", "php", "php.d", "php.ini", "texmf", "xml",
 	}
-	settingPrefixes = []string{"java", "ld-musl", "python"}
+	settingPrefixes = []string{"ImageMagick", "java", "ld-musl", "python"}
 	publicParts     = map[string][]string{
 		"ssl": {"cert.pem", "certs", "openssl.cnf"},
 		"pki": {"ca-trust", "java", "tls/cert.pem", "tls/certs", "tls/openssl.cnf"},
+
+		"chromium": {"initial_preferences", "master_preferences"},      // its policies can hold a token
+		"php":      {"*/cli", "*/mods-available", "conf.d", "php.ini"}, // a web server's pools hold passwords
 	}
 )
 
@@ -42,8 +48,7 @@ func (l *Layout) grantSettings(etc string) {
 		if !ok {
 			parts = []string{""}
 		}
-		for _, part := range parts {
-			setting := path.Join(etc, name, part)
+		for _, setting := range matching(path.Join(etc, name), parts) {
 			if info, err := os.Stat(setting); err == nil && info.Mode()&0o004 != 0 {
 				l.Grant(setting)
 				if info.IsDir() && name != "alternatives" && os.Geteuid() == 0 {
@@ -52,6 +57,14 @@ func (l *Layout) grantSettings(etc string) {
 			}
 		}
 	}
+}
+
+func matching(dir string, patterns []string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(path.Join(EscapeGlob(dir), pattern))
+		paths = append(paths, matches...)
+	}
+	return paths
 }
 
 // hidePrivate hides what others may not read below dir, since root could.

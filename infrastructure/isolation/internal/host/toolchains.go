@@ -128,13 +128,8 @@ func (l *Layout) grantLinked(dir string) {
 
 // grantBaseInterpreter grants the Python that a virtual environment was made from.
 func (l *Layout) grantBaseInterpreter(prefix string) {
-	settings, _ := os.ReadFile(path.Join(prefix, "pyvenv.cfg"))
-	for line := range strings.Lines(string(settings)) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
-			if resolved, ok := l.reach(strings.TrimSpace(value)); ok && !l.isPersonal(resolved) {
-				l.grantPrograms(resolved)
-			}
-		}
+	if resolved, ok := l.reach(baseOf(prefix)); ok && !l.isPersonal(resolved) {
+		l.grantPrograms(resolved)
 	}
 }
 

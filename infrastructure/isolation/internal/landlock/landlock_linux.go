@@ -32,6 +32,9 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
 		unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_REFER
 
+	// MakeLinks is the part of Write that makes symbolic links.
+	MakeLinks Access = unix.LANDLOCK_ACCESS_FS_MAKE_SYM
+
 	// Connect is reaching a Unix socket that another launch, or the host, has made.
 	Connect Access = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 

@@ -91,10 +91,15 @@ func (c *codec) texts(lists ...*[]string) {
 }
 
 func (s *Setup) fields(c *codec) {
-	c.flags(&s.Namespaces, &s.Sealed, &s.OneShot)
+	c.flags(&s.Namespaces, &s.Sealed, &s.OneShot, &s.Sockets, &s.Repository.Writable)
 	c.text(&s.Root)
 	c.text(&s.Home)
-	c.texts(&s.Grants, &s.Hidden)
+	c.texts(&s.Grants, &s.Hidden, &s.Caches.Dirs, &s.Caches.Private)
+	c.text(&s.Caches.Home)
+	c.text(&s.Caches.Changes)
+	c.text(&s.Repository.Dir)
+	c.text(&s.Repository.Own)
+	c.text(&s.Tmp)
 	list(c, &s.Files, (*File).fields)
 	c.number(&s.Memory)
 	c.number(&s.Tasks)
@@ -121,14 +126,14 @@ func (r *Request) fields(c *codec) {
 	list(c, &r.Masks, func(m *Mask, c *codec) { c.text(&m.Path); c.text(&m.Source) })
 	c.text(&r.Filter)
 	c.number(&r.FilterFlags)
-	c.flags(&r.Terminal, &r.Proxy)
+	c.flags(&r.Terminal, &r.Proxy, &r.WritesRepository)
 }
 
 func (o *Outcome) fields(c *codec) {
 	c.text(&o.Step)
 	c.number(&o.Errno)
 	c.number(&o.NoBroker)
-	c.flags(&o.Listening)
+	c.flags(&o.Listening, &o.Overlays)
 }
 
 func (e *Exit) fields(c *codec) {

@@ -16,9 +16,12 @@ func sampleRequest() *Request {
 }
 
 func TestMessagesComeBackWhole(t *testing.T) {
-	setup := &Setup{true, true, true, "r", "h", []string{"g"}, []string{"x"}, []File{{"f", ModeFile, "c"}}, 1 << 40, 2, 3}
+	setup := &Setup{
+		true, true, true, "r", "h", []string{"g"}, []string{"x"}, []File{{"f", ModeFile, "c"}},
+		Caches{[]string{"d"}, []string{"p"}, "h", "c"}, Repository{"d", "o", true}, "t", true, 1 << 40, 2, 3,
+	}
 	for sent, received := range map[Message]Message{
-		sampleRequest(): &Request{}, setup: &Setup{}, &Outcome{"step", 2, 16, true}: &Outcome{}, &Exit{137, LimitTasks}: &Exit{},
+		sampleRequest(): &Request{}, setup: &Setup{}, &Outcome{"step", 2, 16, true, true}: &Outcome{}, &Exit{137, LimitTasks}: &Exit{},
 	} {
 		data := Encode(sent)
 		require.NoError(t, Decode(data, received))

@@ -30,7 +30,32 @@ type Setup struct {
 	Hidden     []string // host paths that stay unreachable though they lie in a grant
 	Files      []File   // made up for the namespace: the links that lead to grants, and /etc/passwd
 
+	Caches     Caches
+	Repository Repository
+	Tmp        string // in the Landlock tier, the temporary directory that its launches share
+	Sockets    bool   // the Outcome comes with a socket, on which the helper makes sockets of its network
+
 	Memory, Tasks, Scratch int64
+}
+
+// Caches are directories of the host's that commands may seem to write.
+type Caches struct {
+	Dirs    []string // canonical, none within another
+	Private []string // what stays out of sight in them
+	Home    string   // the user's, in which most of them lie
+	Changes string   // where the commands' writes go
+}
+
+// Repository is the one outside the root to which a linked work tree belongs.
+type Repository struct {
+	Dir      string // canonical; empty if none is shown
+	Own      string // the work tree's folder in it, relative to Dir
+	Writable bool
+}
+
+// RepositoryEntries returns the entries of a Repository that are shown. A bare one can have other work trees among the rest.
+func RepositoryEntries() []string {
+	return []string{"HEAD", "config", "hooks", "info", "lfs", "logs", "objects", "packed-refs", "refs", "reftable", "shallow", "worktrees"}
 }
 
 // The kinds of File, in git's notation.
@@ -62,6 +87,8 @@ type Request struct {
 	Filter      string // one more for the process to install, if set
 	FilterFlags int64  // if they ask for a listener, the process sends it to the server before the Outcome
 
+	WritesRepository bool
+
 	Terminal bool // stdin becomes the controlling terminal
 	Proxy    bool // the helper answers with a listener, and announces it in the environment
 }
@@ -83,6 +110,7 @@ type Outcome struct {
 	Errno int64
 
 	NoBroker  int64 // of a Setup: the errno with which the write broker's filter is refused, if it is
+	Overlays  bool  // of a Setup: the caches are copy-on-write, and not read-only
 	Listening bool  // this only carries a listener, and the true Outcome follows
 }
 

@@ -22,6 +22,9 @@ const (
 	ProcFlags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 
 	maxCopied = 1 << 20
+
+	// stage is where things are put together. Any directory will do, once the host's mounts are copied.
+	stage = "/dev"
 )
 
 // Devices returns the devices that a process may use.
@@ -36,14 +39,31 @@ type tree struct {
 }
 
 // BuildTemplate replaces this process's file system with the one that setup describes.
-func BuildTemplate(setup *message.Setup) error {
+func BuildTemplate(setup *message.Setup) (*Overlays, error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return message.Failed("make the mounts private", err)
+		return nil, message.Failed("make the mounts private", err)
 	}
 	trees, copies, err := collect(setup)
 	if err != nil {
-		return message.Failed("copy the host's mounts", err)
+		return nil, message.Failed("copy the host's mounts", err)
 	}
+	overlays, hidden := overlay(setup.Caches), setup.Hidden
+	if trees = append(trees, overlays.trees...); !overlays.Exist() {
+		for _, dir := range setup.Caches.Dirs {
+			if fd, err := clone(unix.AT_FDCWD, dir, readOnly); err == nil {
+				trees = append(trees, tree{fd, dir})
+			}
+		}
+		hidden = slices.Concat(hidden, setup.Caches.Private)
+	}
+	if err := assemble(setup, trees, copies, hidden); err != nil || setup.Sealed {
+		return overlays, err
+	}
+	err = coverKeeping("/tmp", setup, func() error { return mountTemporary("/tmp", setup.Scratch) })
+	return overlays, message.Failed("mount a private /tmp", err)
+}
+
+func assemble(setup *message.Setup, trees []tree, copies []message.File, hidden []string) error {
 	if err := enterEmptyRoot(); err != nil {
 		return err
 	}
@@ -56,11 +76,11 @@ func BuildTemplate(setup *message.Setup) error {
 	if err := restrict(unix.AT_FDCWD, "/", 0, readOnly); err != nil {
 		return message.Failed("make the file system read-only", err)
 	}
-	for _, hidden := range setup.Hidden {
-		if !slices.ContainsFunc(trees, func(t tree) bool { return message.Within(hidden, t.path) }) {
+	for _, name := range hidden {
+		if !slices.ContainsFunc(trees, func(t tree) bool { return message.Within(name, t.path) }) {
 			continue
 		}
-		if err := at(unix.AT_FDCWD, hidden, func(entry int) error { return cover(entry, "") }); err != nil {
+		if err := at(unix.AT_FDCWD, name, func(entry int) error { return cover(entry, "") }); err != nil {
 			return message.Failed("hide the state directory", err)
 		}
 	}
@@ -94,6 +114,9 @@ func collect(setup *message.Setup) (trees []tree, copies []message.File, err err
 			err = take(setup.Home, message.HomeDir, writable)
 		}
 	}
+	if repository := setup.Repository; err == nil && repository.Dir != "" {
+		err = take(repository.Dir, repository.Dir, writable) // each launch covers it
+	}
 	return trees, copies, err
 }
 
@@ -107,7 +130,6 @@ func smallSetting(name string) (string, bool) {
 }
 
 func enterEmptyRoot() error {
-	const stage = "/dev" // any directory will do, now that the host's mounts are copied
 	if err := unix.Mount("tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755"); err != nil {
 		return message.Failed("mount a tmpfs", err)
 	}
@@ -158,6 +180,12 @@ func attachAll(trees []tree) error {
 		}
 	}
 	return nil
+}
+
+func closeAll(trees []tree) {
+	for _, t := range trees {
+		_ = unix.Close(t.fd)
+	}
 }
 
 // Create makes files below dir, with their parents. It leaves alone what exists.

@@ -107,11 +107,7 @@ func narrow(top int, dirs []string) error {
 		return nil
 	}
 	var trees []tree
-	defer func() {
-		for _, t := range trees {
-			_ = unix.Close(t.fd)
-		}
-	}()
+	defer func() { closeAll(trees) }()
 	for _, dir := range dirs {
 		err := at(top, dir, func(entry int) error {
 			fd, err := clone(entry, "", 0)

@@ -5,6 +5,7 @@ package scratch
 import (
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,11 +28,15 @@ func Size(dir string) int64 {
 	return total
 }
 
-// Reset empties each directory in dir. They stay, because they are mounted.
+// Reset empties each directory in dir, but for the slots that are taken. They stay, because they are mounted.
 func Reset(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		Empty(dir + "/" + entry.Name())
+		name := dir + "/" + entry.Name()
+		if lock, err := tryLock(name); err != unix.EWOULDBLOCK || !strings.HasPrefix(entry.Name(), slotPrefix) {
+			Empty(name)
+			_ = lock.Close()
+		}
 	}
 }
 

@@ -1,23 +1,25 @@
-package gitrules
+// Package gitconfig reads and writes the syntax of git's settings.
+package gitconfig
 
 import (
 	"bytes"
 	"strings"
 )
 
-const maxBytes = 4 << 20
+// MaxBytes is the size of the largest file that is read.
+const MaxBytes = 4 << 20
 
-// setting is one key and value as git reports them.
-type setting struct {
-	key   string // section.subsection.name, in lower case except for a quoted subsection
-	value string
-	bare  bool // no "=" at all, which means true
+// Setting is one key and value as git reports them.
+type Setting struct {
+	Key   string // section.subsection.name, in lower case except for a quoted subsection
+	Value string
+	Bare  bool // no "=" at all, which means true
 }
 
-// entry is a setting and where it is written, from its name up to the line break that ends it.
-type entry struct {
-	setting
-	start, end int
+// Entry is a Setting and where it is written, from its name up to the line break that ends it.
+type Entry struct {
+	Setting
+	Start, End int
 }
 
 // scanner reads characters as git does: CRLF is LF, and so is the end of the file.
@@ -40,9 +42,9 @@ func (s *scanner) next() byte {
 	return s.data[s.at-1]
 }
 
-// parse accepts what git accepts, except for a NUL: git cuts names short there, so that one key reads as another.
-func parse(data []byte) (entries []entry, ok bool) {
-	if len(data) > maxBytes || bytes.IndexByte(data, 0) >= 0 {
+// Parse accepts what git accepts, except for a NUL: git cuts names short there, so that one key reads as another.
+func Parse(data []byte) (entries []Entry, ok bool) {
+	if len(data) > MaxBytes || bytes.IndexByte(data, 0) >= 0 {
 		return nil, false
 	}
 	s := scanner{data: data, at: len(data) - len(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")))}
@@ -59,7 +61,7 @@ func parse(data []byte) (entries []entry, ok bool) {
 		case isLetter(c):
 			e, ok := s.entry(section)
 			// Each key repeats its section's name, so a long one could multiply the size.
-			if keyBytes += len(e.key); !ok || keyBytes > 4*maxBytes {
+			if keyBytes += len(e.Key); !ok || keyBytes > 4*MaxBytes {
 				return nil, false
 			}
 			entries = append(entries, e)
@@ -110,23 +112,23 @@ func (s *scanner) section() (prefix string, ok bool) {
 }
 
 // entry reads a setting whose first letter has just been read.
-func (s *scanner) entry(section string) (e entry, ok bool) {
-	e.start = s.last
+func (s *scanner) entry(section string) (e Entry, ok bool) {
+	e.Start = s.last
 	c := s.next()
 	for isKeyCharacter(c) {
 		c = s.next()
 	}
-	e.key = section + strings.ToLower(string(s.data[e.start:s.last]))
+	e.Key = section + strings.ToLower(string(s.data[e.Start:s.last]))
 	for c == ' ' || c == '\t' {
 		c = s.next()
 	}
 	switch c {
 	case '\n':
-		e.bare, ok = true, true
+		e.Bare, ok = true, true
 	case '=':
-		e.value, ok = s.value()
+		e.Value, ok = s.value()
 	}
-	e.end = s.last
+	e.End = s.last
 	return e, ok
 }
 

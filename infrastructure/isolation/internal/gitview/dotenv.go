@@ -1,0 +1,26 @@
+//go:build unix
+
+package gitview
+
+import "strings"
+
+// A masked dotenv file that git does not track reads as a stand-in, since many programs stop at one that is unreadable.
+const (
+	standInFile  = "dotenv"
+	standInTitle = "# This is a stand-in. The real file holds secrets, and mcp-sandbox keeps it from commands."
+	standIn      = standInTitle + "\n# Its owner can let commands read it with MCP_SANDBOX_COMMAND_SECRETS.\n"
+
+	standInFilter = "mcp-sandbox-stand-in"
+)
+
+// standInSettings define the filter that stops `git add --force`, which the excludes do not. The patterns that
+// choose it hold in every repository, so it looks at the content, and passes on all else.
+func standInSettings() string {
+	refuse := "if grep -sqxF '" + standInTitle + "' -- %f; then echo 'this file is a stand-in for a secret, and cannot be staged' >&2; exit 1; fi; cat"
+	return say("filter."+standInFilter+".clean", refuse) + say("filter."+standInFilter+".smudge", "cat") + say("filter."+standInFilter+".required", "true")
+}
+
+// standInAttributes chooses the filter for each of the patterns. In this file a space ends a pattern, even after a backslash.
+func standInAttributes(patterns string) string {
+	return strings.NewReplacer(`\\`, `\\`, `\ `, "?", "\t", "?", "\n", " filter="+standInFilter+"\n").Replace(patterns)
+}
