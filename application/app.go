@@ -17,6 +17,7 @@ type App struct {
 	History  *History
 	Commands *Commands
 	Jobs     *Jobs
+	Outputs  *Outputs
 	Python   *Python
 	Held     *Held
 
@@ -33,11 +34,14 @@ func New(g *guard.Guard, python *guard.Python) *App {
 	if python == nil {
 		python = guard.NewPython(g, nil, domain.PythonRules{})
 	}
+	jobs := newJobs(g)
+	outputs := &Outputs{guard: g, jobs: jobs}
 	return &App{
 		Files:    &Files{guard: g},
 		History:  &History{guard: g},
-		Commands: &Commands{guard: g},
-		Jobs:     newJobs(g),
+		Commands: &Commands{guard: g, outputs: outputs},
+		Jobs:     jobs,
+		Outputs:  outputs,
 		Python:   &Python{door: python, guard: g},
 		Held:     &Held{guard: g},
 		guard:    g,

@@ -15,7 +15,8 @@ import (
 
 // Commands is the use cases that run a confined command to its end.
 type Commands struct {
-	guard *guard.Guard
+	guard   *guard.Guard
+	outputs *Outputs
 }
 
 // CommandRequest is a command whose input is given and whose output is collected.
@@ -32,6 +33,10 @@ type CommandResult struct {
 	guard.Outcome
 	Output  string // stdout and stderr in order; of more than fits, the head and the tail
 	Omitted int64  // bytes left out between them
+
+	// If bytes were left out, Outputs has them under this id, from this offset on.
+	OutputID  int
+	OmittedAt int64
 }
 
 // Available reports, without starting anything, why commands cannot be run.
@@ -58,15 +63,33 @@ func (c *Commands) Tracking(tier port.Tier) domain.Tracking { return c.guard.Tra
 func (c *Commands) Run(ctx context.Context, request CommandRequest) (CommandResult, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	printed := output.NewEnds(c.guard.Limits().MaxOutput, stop)
+	limit := c.guard.Limits().MaxOutput
+	printed := output.NewLog(max(keptEnd, limit), max(keptEnd, limit))
 	var stdin io.Reader
 	if request.Stdin != "" {
 		stdin = strings.NewReader(request.Stdin)
 	}
-	outcome, err := c.guard.Run(ctx, request.command(stdin, printed))
-	result := CommandResult{Outcome: outcome}
-	result.Output, result.Omitted = printed.Text()
+	outcome, err := c.guard.Run(ctx, request.command(stdin, &cappedLog{printed, stop}))
+	printed.End()
+	ends := printed.Ends(0, limit)
+	result := CommandResult{Outcome: outcome, Output: ends.Text, Omitted: ends.Omitted}
+	if ends.Omitted > 0 {
+		result.OutputID, result.OmittedAt = c.outputs.keep(printed), ends.OmittedAt
+	}
 	return result, err
+}
+
+// cappedLog stops a command that prints more than output.MaxPrinted.
+type cappedLog struct {
+	log  *output.Log
+	stop context.CancelCauseFunc
+}
+
+func (c *cappedLog) Write(p []byte) (int, error) {
+	if c.log.Size()+int64(len(p)) > output.MaxPrinted {
+		c.stop(domain.Unavailable.Errorf("the command was stopped after printing more than %s; send its output to a file, or run it in the background", domain.FormatSize(output.MaxPrinted)))
+	}
+	return c.log.Write(p)
 }
 
 // Stream runs a command on the caller's own streams, with no bound on its output.

@@ -1,7 +1,6 @@
 package application
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,14 +16,12 @@ import (
 const (
 	maxRunningJobs  = 16
 	maxFinishedJobs = 32
-	jobBacklog      = 1 << 20 // unread output kept for each job
-	maxJobInput     = 4 << 20 // input that a job has not read yet
+	jobHead         = 256 << 10 // of a job's output, so many first bytes are kept
+	jobTail         = 1 << 20   // and so many last
+	maxJobInput     = 4 << 20   // input that a job has not read yet
 
 	// endOfInput, at the end of a job's input, closes its stdin as Ctrl-D would.
 	endOfInput = "\x04"
-	// quietPeriod is how long a wait goes on after output, so that a burst comes as one piece.
-	quietPeriod = 30 * time.Millisecond
-	maxBurst    = 500 * time.Millisecond
 	// recordingWait bounds the wait for an ended job's changes while a command holds the lock.
 	recordingWait = 5 * time.Second
 )
@@ -48,7 +45,8 @@ type job struct {
 	id      int
 	command string
 	started time.Time
-	printed *output.Backlog
+	printed *output.Log
+	unread  *output.Reader
 	input   *output.Inbox
 }
 
@@ -64,10 +62,12 @@ type JobStatus struct {
 // JobReport is a job's status and all that is new since the last report.
 type JobReport struct {
 	JobStatus
-	Output  string
-	Omitted int64 // bytes before Output that were dropped, because nobody read them in time
-	More    bool  // output remains that did not fit
-	Changes []domain.ChangeID
+	Output    string
+	Omitted   int64   // bytes left out: before Output, because nobody read them in time, or after Await from its middle
+	OmittedAt int64   // the offset of the first of them, for Outputs
+	More      bool    // output remains that did not fit
+	Awaited   Awaited // set by Await
+	Changes   []domain.ChangeID
 	// Deprecated: Use Notices, and word them as the interface needs.
 	Notes   []string
 	Notices []domain.Notice
@@ -75,7 +75,9 @@ type JobReport struct {
 
 // Start starts a job and returns at once. It fails with RateLimited if 16 are running.
 func (s *Jobs) Start(ctx context.Context, request CommandRequest) (JobStatus, error) {
-	j := &job{started: time.Now(), printed: output.NewBacklog(max(jobBacklog, s.guard.Limits().MaxOutput)), input: output.NewInbox()}
+	limit := s.guard.Limits().MaxOutput
+	printed := output.NewLog(max(jobHead, limit), max(jobTail, limit))
+	j := &job{started: time.Now(), printed: printed, unread: output.NewReader(printed), input: output.NewInbox()}
 	if err := j.send(request.Stdin); err != nil {
 		return JobStatus{}, err
 	}
@@ -98,10 +100,13 @@ func (s *Jobs) Start(ctx context.Context, request CommandRequest) (JobStatus, er
 		<-j.Exited()
 		j.input.Close()
 	}()
-	j.id = int(s.lastID.Add(1))
+	j.id = s.nextID()
 	s.all = append(s.all, j)
 	return j.status(), nil
 }
+
+// nextID numbers a job or a kept output. They are one series, so that one argument can name either.
+func (s *Jobs) nextID() int { return int(s.lastID.Add(1)) }
 
 // reserve makes room for one more job, forgetting the oldest finished one if there are too many.
 func (s *Jobs) reserve() error {
@@ -135,43 +140,56 @@ func (s *Jobs) List() []JobStatus {
 
 // Output reports on a job. If it has printed nothing new, that is after up to wait for output or its end.
 func (s *Jobs) Output(ctx context.Context, id int, wait time.Duration) (JobReport, error) {
-	return s.report(ctx, id, wait, func(*job) error { return nil })
+	wait, err := s.bound(wait)
+	if err != nil {
+		return JobReport{}, err
+	}
+	j, err := s.find(id)
+	if err != nil {
+		return JobReport{}, err
+	}
+	j.awaitOutput(ctx, wait)
+	return s.report(ctx, j, j.unread.Take)
 }
 
-// Input sends text to a job's stdin as it is, then reports as Output does. A final U+0004 closes stdin.
+// Input is Send and then Output.
 func (s *Jobs) Input(ctx context.Context, id int, input string, wait time.Duration) (JobReport, error) {
-	return s.report(ctx, id, wait, func(j *job) error {
-		if j.hasExited() {
-			return domain.Conflict.Errorf("job %d has ended with exit code %d, so it takes no input", id, j.ExitCode())
-		}
-		return j.send(input)
-	})
+	if _, err := s.bound(wait); err != nil {
+		return JobReport{}, err
+	}
+	if err := s.Send(id, input); err != nil {
+		return JobReport{}, err
+	}
+	return s.Output(ctx, id, wait)
+}
+
+// Send sends text to a job's stdin as it is. A final U+0004 closes stdin.
+func (s *Jobs) Send(id int, input string) error {
+	j, err := s.find(id)
+	if err != nil {
+		return err
+	}
+	if j.hasExited() {
+		return domain.Conflict.Errorf("job %d has ended with exit code %d, so it takes no input", id, j.ExitCode())
+	}
+	return j.send(input)
 }
 
 // Stop ends a job with all its descendants, and reports on it. A job that has ended is no error.
 func (s *Jobs) Stop(ctx context.Context, id int) (JobReport, error) {
-	return s.report(ctx, id, 0, func(j *job) error {
-		j.Stop()
-		<-j.Exited()
-		return nil
-	})
-}
-
-func (s *Jobs) report(ctx context.Context, id int, wait time.Duration, act func(*job) error) (JobReport, error) {
-	limits := s.guard.Limits()
-	if wait < 0 {
-		return JobReport{}, domain.InvalidArgument.Errorf("wait may not be negative")
-	}
 	j, err := s.find(id)
-	if err == nil {
-		err = act(j)
-	}
 	if err != nil {
 		return JobReport{}, err
 	}
-	j.await(ctx, min(wait, cmp.Or(limits.MaxTimeout, wait)))
+	j.Stop()
+	<-j.Exited()
+	return s.report(ctx, j, j.unread.Take)
+}
+
+func (s *Jobs) report(ctx context.Context, j *job, take func(most int) output.Piece) (JobReport, error) {
 	report := JobReport{JobStatus: j.status()}
 	if !report.Running {
+		j.printed.End()
 		select {
 		case <-j.Done():
 		case <-ctx.Done():
@@ -183,7 +201,8 @@ func (s *Jobs) report(ctx context.Context, id int, wait time.Duration, act func(
 	}
 	news := j.News()
 	report.Changes, report.Notices, report.Notes = news.Changes, news.Notices, news.Notes //nolint:staticcheck // one deprecated field fills another
-	report.Output, report.Omitted, report.More = j.printed.Take(limits.MaxOutput, !report.Running)
+	piece := take(s.guard.Limits().MaxOutput)
+	report.Output, report.Omitted, report.OmittedAt, report.More = piece.Text, piece.Omitted, piece.OmittedAt, piece.More
 	return report, nil
 }
 
@@ -218,29 +237,6 @@ func (j *job) send(input string) error {
 		j.input.Close()
 	}
 	return nil
-}
-
-// await returns once the job has ended, or has printed something and paused, or wait is over.
-func (j *job) await(ctx context.Context, wait time.Duration) {
-	over := time.Now().Add(wait)
-	for time.Now().Before(over) {
-		next, unread := j.printed.Arrival()
-		patience := time.Until(over)
-		if unread {
-			patience = min(patience, quietPeriod)
-			if soon := time.Now().Add(maxBurst); soon.Before(over) {
-				over = soon
-			}
-		}
-		select {
-		case <-next:
-			continue
-		case <-j.Exited():
-		case <-ctx.Done():
-		case <-time.After(patience):
-		}
-		return
-	}
 }
 
 func (j *job) status() JobStatus {

@@ -168,8 +168,12 @@ func (p *Python) askInBatches(c *call.Call, process port.PythonProcess, program 
 	var named port.PythonCall // without the batch, which is a file's content
 	var first []port.PythonRow
 	result, err := p.within(c, timeout, func(ctx context.Context) (all port.PythonResult, err error) {
-		printed := output.NewEnds(p.guard.limits.MaxOutput/2, func(error) {}) // the timeout ends endless printing
-		defer func() { all.Stdout, all.Omitted = printed.Text() }()
+		most := p.guard.limits.MaxOutput / 2
+		printed := output.NewLog(most, most) // the timeout ends endless printing
+		defer func() {
+			ends := printed.Ends(0, most)
+			all.Stdout, all.Omitted = ends.Text, ends.Omitted
+		}()
 		done := 0
 		for batch := range work.Batches {
 			part, err := process.Run(ctx, port.PythonRequest{Program: program, Call: &batch, MaxStdout: output.MaxPrinted})

@@ -16,7 +16,15 @@ type commandArgs struct {
 	Stdin      string              `arg:"stdin,content"`
 	Timeout    time.Duration       `arg:"timeout" help:"Seconds"`
 	Background bool                `arg:"background" help:"For servers and long builds: return a job id at once"`
+	Wait       time.Duration       `arg:"wait" help:"With background: first wait up to these seconds for its end"`
+	Until      string              `arg:"until" help:"Or for a line matching this regex"`
 }
+
+func (in commandArgs) request() application.CommandRequest {
+	return application.CommandRequest{Script: in.Command, Dir: in.Dir, Stdin: in.Stdin, Timeout: in.Timeout}
+}
+
+func (in commandArgs) waits() bool { return in.Wait > 0 || in.Until != "" }
 
 // RunCommand is the tool run_command.
 var RunCommand = claimedBy(commandClaim, NewTool(Executes, Spec{
@@ -24,17 +32,19 @@ var RunCommand = claimedBy(commandClaim, NewTool(Executes, Spec{
 	Description: "Run a shell command line in the root, isolated and under the same rules as the file tools; its file changes can be undone. " +
 		"Use for builds, tests, git and scripts. No network but allowed hosts. Gives stdout and stderr; a notice gives the exit code.",
 }, func(c *Call, in commandArgs) error {
-	request := application.CommandRequest{Script: in.Command, Dir: in.Dir, Stdin: in.Stdin, Timeout: in.Timeout}
-	if in.Background {
-		return startJob(c, request)
+	switch {
+	case in.Background:
+		return startJob(c, in)
+	case in.waits():
+		return domain.InvalidArgument.Errorf("wait and until need background; without it the call waits for the command's end, up to timeout")
 	}
-	return runInForeground(c, request)
+	return runInForeground(c, in.request())
 }))
 
 // commandClaim lets a command that gets a read-only root run beside reads and others of its kind.
 func commandClaim(app *application.App, in commandArgs) schedule.Claim {
 	if in.Background {
-		return schedule.Claim{Does: writesFiles | startsJob, After: writing.After | stopsJob}
+		return schedule.Claim{Does: writesFiles | startsJob, After: writing.After | stopsJob, Slow: in.waits()}
 	}
 	if !mayWrite(app) || app.Commands.Route(in.Command, in.Dir).Route == command.Fast {
 		return schedule.Claim{Does: reading.Does, After: reading.After | stopsJob, Slow: true}
@@ -56,14 +66,7 @@ func runInForeground(c *Call, request application.CommandRequest) error {
 		c.Note("Files: %s.", c.outline(result.Change, 10))
 	}
 	c.changed(result.Change)
-	c.noteOmitted(result.Omitted)
+	c.noteOmitted(result.OutputID, result.OmittedAt, result.Omitted)
 	c.noteAll(wording.Notices(result.Notices))
 	return err
-}
-
-func (c *Call) noteOmitted(bytes int64) {
-	if bytes > 0 {
-		c.result.Meta["omitted_bytes"] = bytes
-		c.Note("The output is cut: %s left out. To see it all, send it to a file and read that.", domain.FormatSize(bytes))
-	}
 }

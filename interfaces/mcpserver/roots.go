@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"path/filepath"
-	"slices"
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -60,10 +59,10 @@ func describeRoots(roots *application.Roots, own *application.App) (lines []stri
 	return lines
 }
 
-// chooseJob makes the root that runs a job the call's own.
+// chooseJob makes the root that has a job or a kept output the call's own.
 func (c *Call) chooseJob(id int) {
 	for _, app := range c.roots.All() {
-		if slices.ContainsFunc(app.Jobs.List(), func(job application.JobStatus) bool { return job.ID == id }) {
+		if app.Outputs.Has(id) {
 			c.App = app
 		}
 	}

@@ -27,6 +27,10 @@ type Result struct {
 	Change   Change          // what it did to the root
 	Notes    []string        // on what was reverted, masked or refused
 	Notices  []domain.Notice // the same, as data
+
+	// If bytes were left out, ReadOutput has them under this id, from this offset on.
+	OutputID  int
+	OmittedAt int64
 }
 
 // Run runs a command to its end. A non-zero exit code is no error. With [ErrTimeout], or when a limit
@@ -37,7 +41,7 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 		r, err := s.core.App.Commands.Run(ctx, command.in(dir))
 		return Result{
 			ExitCode: r.ExitCode, Output: r.Output, Omitted: r.Omitted, Route: string(r.Route), Change: r.Change,
-			Notes: wording.Notices(r.Notices), Notices: r.Notices,
+			Notes: wording.Notices(r.Notices), Notices: r.Notices, OutputID: r.OutputID, OmittedAt: r.OmittedAt,
 		}, err
 	})
 }
@@ -77,6 +81,24 @@ func (j *Job) Output(ctx context.Context, wait time.Duration) (JobReport, error)
 func (j *Job) Input(ctx context.Context, text string, wait time.Duration) (JobReport, error) {
 	return j.report(ctx, func(ctx context.Context, jobs *application.Jobs) (JobReport, error) {
 		return jobs.Input(ctx, j.id, text, wait)
+	})
+}
+
+// Wait reports once the job has ended or wait is over; 0 is the Config's Timeout. Of more output than MaxOutput, it gives the head and the tail.
+func (j *Job) Wait(ctx context.Context, wait time.Duration) (JobReport, error) {
+	return j.report(ctx, func(ctx context.Context, jobs *application.Jobs) (JobReport, error) {
+		return jobs.Await(ctx, j.id, application.Until{}, wait)
+	})
+}
+
+// WaitFor is Wait that also returns once an unread line matches an RE2 pattern. The report's Awaited says whether one did.
+func (j *Job) WaitFor(ctx context.Context, pattern string, wait time.Duration) (JobReport, error) {
+	return j.report(ctx, func(ctx context.Context, jobs *application.Jobs) (JobReport, error) {
+		until, err := application.UntilMatch(pattern)
+		if err != nil {
+			return JobReport{}, err
+		}
+		return jobs.Await(ctx, j.id, until, wait)
 	})
 }
 

@@ -49,3 +49,15 @@ func TestAJobTakesInputAndEndsWithTheSandbox(t *testing.T) {
 	require.Error(t, <-waited)
 	assert.NoDirExists(t, box.Root())
 }
+
+func TestCutOutputIsKeptAndAJobIsWaitedFor(t *testing.T) {
+	box, ctx := openWithCommands(t), t.Context()
+	result := must(box.Run(ctx, sandbox.Command{Script: "seq 100000"}))
+	assert.Equal(t, "288888:50000\n", must(box.SearchOutput(ctx, result.OutputID, "^50000$", result.OmittedAt)).Text)
+	assert.Equal(t, "50000\n", must(box.ReadOutput(ctx, result.OutputID, 288888)).Text[:6])
+
+	job := must(box.Start(ctx, sandbox.Command{Script: "echo ready; read go; exit 3"}))
+	assert.True(t, must(job.WaitFor(ctx, "^ready", 0)).Awaited.Matched)
+	must(job.Input(ctx, "\n", 0))
+	assert.Equal(t, 3, must(job.Wait(ctx, 0)).ExitCode)
+}

@@ -77,6 +77,15 @@ func (t *Turn) Wait(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// StepAside says that a running call has had its effects, so that none need wait for the rest of it.
+func (t *Turn) StepAside() {
+	q := t.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	t.claim.Does = 0
+	q.startReady()
+}
+
 // Leave gives up the call's place.
 func (t *Turn) Leave() {
 	q := t.queue

@@ -44,6 +44,13 @@ func TestConflictsKeepArrivalOrder(t *testing.T) {
 	assert.Equal(t, []bool{true}, running(late))
 }
 
+func TestACallThatStepsAsideHoldsUpNoOther(t *testing.T) {
+	q := New(roomy)
+	first, second, third := q.Join(writer, 0), q.Join(writer, 0), q.Join(writer, 0)
+	first.StepAside()
+	assert.Equal(t, []bool{true, true, false}, running(first, second, third))
+}
+
 func TestLeavingEarlyLetsNobodyOvertake(t *testing.T) {
 	q := New(roomy)
 	first, cancelled, last := q.Join(writer, 0), q.Join(writer, 0), q.Join(writer, 0)

@@ -202,6 +202,19 @@ func (c *conn) outOfTurn(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+// StepAside lets the calls that wait for the one with this context go ahead. On another transport none wait.
+func StepAside(ctx context.Context) {
+	e, ok := ctx.Value(exchangeKey{}).(*exchange)
+	if !ok {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.turn != nil {
+		e.turn.StepAside()
+	}
+}
+
 func (e *exchange) leave(questions int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
