@@ -34,6 +34,7 @@ type Config struct {
 	Protected         []string
 	ReadDocuments     bool
 	MaxOutput         int64
+	Ask               bool
 
 	StateDir    string // holds one folder per root; empty is the user's state directory
 	HistorySize int64  // 0 keeps no history

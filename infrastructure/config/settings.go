@@ -75,6 +75,8 @@ var table = sync.OnceValue(func() []*setting {
 			"read_file and search_content give the text of PDF, Office and other documents unasked."),
 		define("MAX_OUTPUT", "max_output", sizeBetween(256, 4*megabyte), func(c *Config) *int64 { return &c.MaxOutput },
 			"Text in one result."),
+		define("ASK", "ask", boolean(), func(c *Config) *bool { return &c.Ask },
+			"Ask you, through a client that can, about a Protected write, a held change or a refused host."),
 
 		define("STATE_DIR", "state_dir", hostPath("the user's state directory"), func(c *Config) *string { return &c.StateDir },
 			"Holds one private folder per root, with its history and audit log."),
