@@ -17,7 +17,7 @@ const (
 	FileDoor    Door = "file"
 	CommandDoor Door = "command"
 	PythonDoor  Door = "python"
-	OwnerDoor   Door = "owner" // the person approves a held change, or takes an approval back
+	OwnerDoor   Door = "owner" // the person approves a held change or a protected write, or takes an approval back
 )
 
 // Digest is the SHA-256 of some content. The zero Digest means that the content was never read.

@@ -41,6 +41,7 @@ type Act struct {
 	NamedByGit       bool // a repository's settings or a linked hook make git on the host run or obey Path
 	Carried          bool // it only goes along with its directory, or is put back or taken away by an undo
 	Parent           bool // the directory is made only to hold a path that was judged already
+	Approved         bool // the owner allows this very act, which lifts the Protected rule but for the sandbox's own files
 
 	// SubmoduleName is the part of Path that only spells a submodule's name, in which "hooks" or "config" means nothing to git.
 	SubmoduleName RelativePath

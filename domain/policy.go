@@ -181,6 +181,9 @@ func (p *Policy) isProtected(act Act, path RelativePath, kind Kind) bool {
 	if isReserved(folded) || withinAny(folded, p.configs) {
 		return true
 	}
+	if act.Approved {
+		return false
+	}
 	submodule := act.SubmoduleName.Folded()
 	return matchesDescent(folded, kind, p.protected, func(step RelativePath, kind Kind) bool {
 		switch {

@@ -89,7 +89,7 @@ func (v *View) mayUndo(change Recorded) bool {
 func (v *View) undoable(id domain.ChangeID) ([]Recorded, error) {
 	change, err := v.Change(id)
 	if err == nil && !v.mayUndo(change) {
-		err = domain.UndoAsOwner.For(domain.Forbidden.Errorf("change %d is the user's own decision on held changes, and only they can take it back", change.ID))
+		err = domain.UndoAsOwner.For(domain.Forbidden.Errorf("change %d is the user's own decision on protected or held files, and only they can take it back", change.ID))
 	} else if err == nil && change.Undone {
 		err = domain.Conflict.Errorf("change %d is already undone; undo change %d to bring it back", change.ID, slices.Max(change.UndoneBy))
 	}

@@ -149,7 +149,13 @@ func (g *Guard) admit(c *call.Call, cmd Command) (spec runs.Spec, route command.
 			return spec, route, err
 		}
 	}
-	return spec, decision.Route, g.admitRun()
+	if err := g.admitRun(); err != nil {
+		return spec, route, err
+	}
+	if isAsking(c.Ctx) {
+		spec.Launch.Granted = g.grants.forRun(cmd.String())
+	}
+	return spec, decision.Route, nil
 }
 
 // vet checks the command itself, resolves its directory, and finds its route.

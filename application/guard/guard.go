@@ -91,6 +91,7 @@ type Guard struct {
 
 	extracts *extracts.Cache
 
+	grants hostGrants
 	calls  openCalls
 	legacy bool // made by New
 }
@@ -233,7 +234,10 @@ func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) erro
 					return err
 				}
 				defer g.calls.beginUseCase(&tx.View)()
-				return use(tx)
+				if err := use(tx); err != nil {
+					return err
+				}
+				return tx.checkConsent()
 			})
 			if c.Event.Change = change.ID; len(change.Undoes) > 0 {
 				g.followUndo(c)

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-// These are for the owner, whom the policy does not bind. Nothing that an assistant can reach may call them.
+// These are for the owner, whom the policy does not bind. Nothing that an assistant can reach may call them, except on the owner's Answer.
 
 // HeldContent is a held change with both sides of it, where they are files of at most the size asked for, or links.
 type HeldContent struct {

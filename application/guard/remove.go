@@ -10,6 +10,10 @@ import (
 
 // Remove deletes a file, or a link itself.
 func (tx *Tx) Remove(path domain.RelativePath) error {
+	return tx.withConsent(func() error { return tx.removeFile(path) }, func() (draft, error) { return tx.planRemove(path) })
+}
+
+func (tx *Tx) removeFile(path domain.RelativePath) error {
 	t, err := tx.view().findExisting(path, linkItself, domain.Changing)
 	if err != nil {
 		return err

@@ -23,13 +23,14 @@ type Tx struct {
 	// Deprecated: Keep the Guard that gave the Tx.
 	Guard *Guard
 
-	txn   *txn.Txn
-	files port.FileReader
-	used  int64 // bytes in the root at the start
+	txn     *txn.Txn
+	files   port.FileReader
+	used    int64 // bytes in the root at the start
+	consent *consent
 }
 
 func (g *Guard) newTx(c *call.Call, t *txn.Txn) (tx *Tx, err error) {
-	tx = &Tx{View: *g.newView(c), Guard: g, txn: t, files: g.ports.Files}
+	tx = &Tx{View: *g.newView(c), Guard: g, txn: t, files: g.ports.Files, consent: g.takeConsent(c.Ctx)}
 	tx.View.txn = t
 	tx.used, err = tx.View.quotaUsed()
 	t.Change.SizeBefore = tx.used
@@ -86,8 +87,15 @@ func (o WriteOptions) attributes(current domain.Entry) port.Attributes {
 }
 
 // CheckWrite fails as Write would for size bytes at path, without writing. It knows no content,
-// and counts the quota as it stands.
+// and counts the quota as it stands. What the owner could be asked about passes.
 func (v *View) CheckWrite(path domain.RelativePath, size int64) error {
+	if v.checkOpen() == nil && isAsking(v.call.Ctx) {
+		defer v.call.AssumeApproval(anyPath)()
+	}
+	return v.checkWrite(path, size)
+}
+
+func (v *View) checkWrite(path domain.RelativePath, size int64) error {
 	t, err := v.findWritable(path)
 	if err != nil {
 		return err
@@ -108,6 +116,12 @@ func (v *View) CheckWrite(path domain.RelativePath, size int64) error {
 // Write atomically replaces or creates the file that path leads to, and its missing parents.
 // A replaced file keeps its mode and, where permitted, its owner and extended attributes.
 func (tx *Tx) Write(path domain.RelativePath, content []byte, options WriteOptions) error {
+	return tx.withConsent(
+		func() error { return tx.write(path, content, options) },
+		func() (draft, error) { return tx.planWrite(path, content, options, false) })
+}
+
+func (tx *Tx) write(path domain.RelativePath, content []byte, options WriteOptions) error {
 	v, size := tx.view(), int64(len(content))
 	t, err := v.findWritable(path)
 	if err != nil {
@@ -132,13 +146,19 @@ func (tx *Tx) warnIfShared(t judge.Target) {
 
 // Append adds to the end of the file that path leads to, creating it if it is missing.
 func (tx *Tx) Append(path domain.RelativePath, content []byte) error {
+	return tx.withConsent(
+		func() error { return tx.append(path, content) },
+		func() (draft, error) { return tx.planWrite(path, content, WriteOptions{}, true) })
+}
+
+func (tx *Tx) append(path domain.RelativePath, content []byte) error {
 	v, size := tx.view(), int64(len(content))
 	t, err := v.findWritable(path)
 	switch {
 	case err != nil:
 		return err
 	case t.Kind == domain.Missing:
-		return tx.Write(path, content, WriteOptions{})
+		return tx.write(path, content, WriteOptions{})
 	case size == 0:
 		return nil
 	}

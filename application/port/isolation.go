@@ -45,6 +45,10 @@ type Launch struct {
 	// Brokering, if set, takes the place of the View's Writable and Frozen.
 	Brokering *Brokering
 
+	// Granted, if set, reports whether the owner has allowed a host:port that is not listed. It is safe for concurrent use.
+	// A tier that cannot confine a process to some hosts ignores it.
+	Granted func(host string) bool
+
 	// Heartbeat, if set, is a host file whose time is set when the process ends, even if the server has been killed.
 	Heartbeat string
 

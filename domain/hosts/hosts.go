@@ -31,6 +31,18 @@ func NewTarget(host, port string) (Target, error) {
 	return Target{canonical, number}, nil
 }
 
+// ParseTarget reads what String wrote.
+func ParseTarget(text string) (target Target, ok bool) {
+	host, port, _ := cutPort(text)
+	target, err := NewTarget(host, port)
+	return target, err == nil
+}
+
+// MayBePublic reports whether the target is a public address, or a name that a resolver would be asked about.
+func (t Target) MayBePublic() bool {
+	return !slices.ContainsFunc(t.Addresses(), func(address netip.Addr) bool { return !isPublic(address) })
+}
+
 // Host returns the name or address.
 func (t Target) Host() string { return t.host }
 

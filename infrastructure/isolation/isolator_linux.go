@@ -128,7 +128,7 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 	if err != nil {
 		return nil, err
 	}
-	networked := launch.Sealed == nil && i.options.Proxy != nil
+	networked := launch.Sealed == nil && i.options.Proxy != nil && (!i.options.NoHostListed || launch.Granted != nil && pool.namespaces)
 	if networked && !pool.namespaces {
 		return nil, domain.Unavailable.Errorf("the landlock tier cannot confine a command to the hosts in MCP_SANDBOX_ALLOWED_DOMAINS; " +
 			"empty that setting to run commands without a network, or see `mcp-sandbox doctor` for how to get the namespaces tier")

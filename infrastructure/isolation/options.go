@@ -20,6 +20,8 @@ type Options struct {
 	PassEnv   []string // names of variables; * matches any text
 	ReadPaths []string // absolute host paths
 	Proxy     Proxy    // nil is no network
+	// NoHostListed says that the Proxy is only for launches with Granted, in a tier that can have one.
+	NoHostListed bool
 
 	ReadOnly bool // the policy allows no write, so its commands get a HOME that no writing command uses
 	OneShot  bool // one command is expected, so nothing is prepared for the next
@@ -35,4 +37,9 @@ type Proxy interface {
 
 	// Bypass returns the value of NO_PROXY.
 	Bypass() string
+}
+
+// GrantingProxy is a Proxy that can honour a launch's Granted.
+type GrantingProxy interface {
+	ServeGranted(l net.Listener, refused func(host string), granted func(host string) bool)
 }

@@ -50,7 +50,7 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 	}
 	streams.start()
 	if listener != nil {
-		go i.options.Proxy.Serve(listener, p.refuse)
+		go i.serveProxy(listener, p, launch.Granted)
 	}
 	i.running.add(s, p, launch.Sealed == nil || !pool.namespaces)
 	go func() {
@@ -65,6 +65,14 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 		}
 	}()
 	return p, nil
+}
+
+func (i *Isolator) serveProxy(listener net.Listener, p *process, granted func(host string) bool) {
+	if granting, ok := i.options.Proxy.(GrantingProxy); ok && granted != nil {
+		granting.ServeGranted(listener, p.refuse, granted)
+		return
+	}
+	i.options.Proxy.Serve(listener, p.refuse)
 }
 
 // start has a helper start the process, and returns the listener for its proxy, if it has one.

@@ -56,6 +56,11 @@ func (p *Proxy) Bypass() string { return strings.Join(p.allowed.PrivateLoopback(
 // Serve answers on l until it is closed, and then ends the connections that came through it.
 // refused is called, from any goroutine, with the host:port of each refusal before the client learns of it.
 func (p *Proxy) Serve(l net.Listener, refused func(host string)) {
+	p.ServeGranted(l, refused, func(string) bool { return false })
+}
+
+// ServeGranted is Serve, but also lets through each host:port that granted accepts. Its addresses are checked as a listed name's are.
+func (p *Proxy) ServeGranted(l net.Listener, refused func(host string), granted func(host string) bool) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	transport := &http.Transport{
@@ -70,7 +75,7 @@ func (p *Proxy) Serve(l net.Listener, refused func(host string)) {
 	defer transport.CloseIdleConnections()
 	quiet := log.New(io.Discard, "", 0) // what a command gets wrong is for the command to report
 	server := &http.Server{
-		Handler: &session{proxy: p, lifetime: ctx, refused: refused, forward: &httputil.ReverseProxy{
+		Handler: &session{proxy: p, lifetime: ctx, refused: refused, granted: granted, forward: &httputil.ReverseProxy{
 			Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 			Transport:     transport,
 			FlushInterval: -1,
@@ -92,6 +97,7 @@ type session struct {
 	proxy    *Proxy
 	lifetime context.Context
 	refused  func(host string)
+	granted  func(host string) bool
 	forward  http.Handler
 }
 
@@ -101,7 +107,7 @@ func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "mcp-sandbox: "+domain.Explain(err).Message, http.StatusBadRequest)
 		return
 	}
-	way, err := s.proxy.decide(r, target)
+	way, err := s.proxy.decide(r, target, s.granted(target.String()))
 	switch {
 	case errors.Is(err, domain.Forbidden):
 		s.refused(target.String())

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,6 +31,7 @@ type world struct {
 
 	mu                        sync.Mutex
 	resolved, dialed, refused []string
+	granted                   []string
 	events                    []port.Event
 }
 
@@ -69,7 +71,7 @@ func newWorld(t *testing.T, origin net.Addr, upstream string, patterns ...string
 	}
 	go func() {
 		defer close(w.served)
-		p.Serve(w.listener, func(host string) { w.note(&w.refused, host) })
+		p.ServeGranted(w.listener, func(host string) { w.note(&w.refused, host) }, func(host string) bool { return slices.Contains(w.seen(&w.granted), host) })
 	}()
 	return w
 }
@@ -277,4 +279,16 @@ func TestConnectionsAreBounded(t *testing.T) {
 	first.Close()
 	w.send(t, "")
 	assert.NoError(t, <-accepted)
+}
+
+func TestAGrantOpensOnePublicHostAndPort(t *testing.T) {
+	w := newWorld(t, mirror(t), "")
+	for _, host := range []string{"example.com:80", "private.example.com:80", "10.0.0.1:80", "localhost:80"} {
+		w.note(&w.granted, host)
+	}
+	assert.Contains(t, w.ask(t, "GET http://example.com/"), "200 ")
+	for _, host := range []string{"example.com:81", "a.example.com", "private.example.com", "10.0.0.1", "localhost"} {
+		assert.Contains(t, w.ask(t, "GET http://"+host+"/"), "403 ", host)
+	}
+	assert.Equal(t, []string{"11.0.0.1:80"}, w.seen(&w.dialed))
 }

@@ -33,25 +33,28 @@ func routeOf(ctx context.Context) route {
 }
 
 // decide checks a request's target and records the decision.
-func (p *Proxy) decide(r *http.Request, target hosts.Target) (route, error) {
+func (p *Proxy) decide(r *http.Request, target hosts.Target, granted bool) (route, error) {
 	scheme := "https"
 	if r.URL.Scheme == "http" {
 		scheme = "http"
 	}
-	way, err := p.find(r.Context(), scheme, target)
+	way, err := p.find(r.Context(), scheme, target, granted)
 	event := port.Event{Door: domain.CommandDoor, Operation: "connect", Host: target.String(), Err: err, Reason: "listed"}
+	if granted {
+		event.Reason = "allowed by the user"
+	}
 	if err != nil {
 		event.Reason = domain.Explain(err).Message
 	} else if way.upstream != nil {
-		event.Reason = "listed; through the host's proxy"
+		event.Reason += "; through the host's proxy"
 	}
 	p.audit.Record(event)
 	return way, err
 }
 
-func (p *Proxy) find(ctx context.Context, scheme string, target hosts.Target) (route, error) {
+func (p *Proxy) find(ctx context.Context, scheme string, target hosts.Target, granted bool) (route, error) {
 	// This comes first because a look-up is itself a message to the outside.
-	if !p.allowed.Allows(target) {
+	if !p.allowed.Allows(target) && (!granted || !target.MayBePublic()) {
 		return route{}, domain.Forbidden.Errorf("%s is not in MCP_SANDBOX_ALLOWED_DOMAINS", target)
 	}
 	upstream, err := p.upstream(&url.URL{Scheme: scheme, Host: target.String()})

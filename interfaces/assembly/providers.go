@@ -146,7 +146,7 @@ func NewAudit(settings config.Config, state StateDir, options Options, c *Closin
 	return wrap[port.Audit](options.Wrap.Audit, log), c.later(log.Close)
 }
 
-// NewIsolator provides the port.Isolator, with a proxy if some host is allowed.
+// NewIsolator provides the port.Isolator, with a proxy if some host is allowed or may be asked for.
 func NewIsolator(
 	settings config.Config, paths *osfs.PathSandbox, state StateDir, log port.Audit, options Options, c *Closing,
 ) (port.Isolator, func(), error) {
@@ -155,7 +155,7 @@ func NewIsolator(
 		return nil, nil, err
 	}
 	var network isolation.Proxy // nil is no network
-	if !allowed.Empty() {
+	if !allowed.Empty() || settings.Ask {
 		network = proxy.New(allowed, log)
 	}
 	isolator := isolation.New(isolation.Options{
@@ -169,6 +169,7 @@ func NewIsolator(
 		PassEnv:      settings.PassEnv,
 		ReadPaths:    settings.ReadPaths,
 		Proxy:        network,
+		NoHostListed: allowed.Empty(),
 		OneShot:      options.Use != Lasting,
 		Audience:     audience(settings),
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 func newApprove(s *settings) *cobra.Command {
@@ -166,24 +167,11 @@ func showHeld(out io.Writer, one application.HeldDiff) {
 }
 
 func describeHeld(change domain.HeldChange) string {
-	var text string
-	switch {
-	case change.Kind == domain.Missing:
-		return "remove it"
-	case change.Appends:
-		text = "add to its end"
-	case change.Real.Kind == domain.Missing:
-		text = "create this " + change.Kind.String()
-	case change.Real.Kind != change.Kind:
-		text = fmt.Sprintf("replace the %s by a %s", change.Real.Kind, change.Kind)
-	default:
-		text = "change it"
+	before, after := domain.State{Kind: change.Real.Kind, Mode: change.Real.Mode}, domain.State{Kind: change.Kind, Mode: change.After.Mode}
+	if change.Appends {
+		return "add to its end" + wording.NewMode(before, after)
 	}
-	const anyExecute = 0o111
-	if isNew := change.Real.Kind != change.Kind; change.Kind != domain.Link && (isNew && change.After.Mode&anyExecute != 0 || !isNew && change.After.Mode != change.Real.Mode) {
-		text += fmt.Sprintf(", with the mode %o", change.After.Mode.Perm())
-	}
-	return text
+	return wording.Alteration(before, after)
 }
 
 func (d decisions) carryOut(ctx context.Context, box session) error {

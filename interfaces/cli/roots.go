@@ -46,7 +46,7 @@ func (r *openRoots) server(ctx context.Context, loaded *config.Loaded) (*mcpserv
 		apps[i] = box.App
 	}
 	return mcpserver.New(apps[0], mcpserver.Options{
-		Version: version(), Log: r.options.Log, MoreRoots: apps[1:], KeepMaxOutput: loaded.ChoseMaxOutput(),
+		Version: version(), Log: r.options.Log, MoreRoots: apps[1:], KeepMaxOutput: loaded.ChoseMaxOutput(), Ask: loaded.Config.Ask,
 	}), nil
 }
 

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -47,26 +47,8 @@ func printJSON[T any](value T) error {
 	return printPayload(text.String())
 }
 
-// escapeLine spells out what could move the cursor, recolour the screen or reorder a line.
-func escapeLine(text string) string { return escape(text, "") }
-
-// escapeText is escapeLine for text that may have lines and tabs.
-func escapeText(text string) string { return escape(text, "\n\t") }
-
-func escape(text, keep string) string {
-	var safe strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		harmful := unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError && size == 1
-		if harmful && !strings.ContainsRune(keep, r) {
-			safe.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			safe.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
+func escapeLine(text string) string { return wording.EscapeLine(text) }
+func escapeText(text string) string { return wording.EscapeText(text) }
 
 // style is an ANSI graphic rendition.
 type style string

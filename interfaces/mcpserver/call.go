@@ -46,27 +46,51 @@ type Call struct {
 	tool     *Tool
 	log      zerolog.Logger
 	request  *mcp.CallToolRequest // nil if there is no client
+	canAsk   bool                 // the settings and the client let the guard's questions be put
 	raw      rawjson.Value
 	args     args.Values
 	result   Result
 	question mcp.InputRequestMap
+
+	// The notices of a run are worded last, since the person's answers may overtake them.
+	command string
+	notices []domain.Notice
 
 	mu    sync.Mutex // warnings may come from several goroutines
 	notes []string
 }
 
 func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mcp.CallToolRequest, progress func(string)) *Call {
-	c := &Call{App: s.app, first: s.app, roots: s.roots, tool: t, log: s.options.Log, request: request, raw: arguments, result: Result{Meta: map[string]any{}}}
+	c := s.newCall(t)
+	s.attach(ctx, c, arguments, request, progress)
+	return c.conclude(c.perform())
+}
+
+func (s *Server) newCall(t *Tool) *Call {
+	return &Call{App: s.app, first: s.app, roots: s.roots, tool: t, log: s.options.Log, result: Result{Meta: map[string]any{}}}
+}
+
+// attach gives a call the request that it is to answer.
+func (s *Server) attach(ctx context.Context, c *Call, arguments []byte, request *mcp.CallToolRequest, progress func(string)) {
+	c.request, c.raw, c.canAsk = request, arguments, s.canAsk(request)
 	warn := func(warning domain.Warning) { c.warn(wording.Warning(warning)) }
-	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), t.Name())
+	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), c.tool.Name())
 	c.Ctx = guard.WithBudget(c.Ctx, s.budgetFor(request))
-	if t.effect == Reads {
+	if c.tool.effect == Reads {
 		c.Ctx = guard.WithoutWrites(c.Ctx)
 	}
-	err := ctx.Err()
-	if err == nil {
-		err = t.run(c)
+}
+
+func (c *Call) perform() error {
+	if err := c.Ctx.Err(); err != nil {
+		return err
 	}
+	return c.tool.run(c)
+}
+
+// conclude makes the result final, unless the tool has asked a question of its own.
+func (c *Call) conclude(err error) *Call {
+	c.noteAll(wording.Notices(c.notices))
 	if err == nil {
 		c.noteRoot()
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 )
 
@@ -27,7 +26,7 @@ func (in commandArgs) request() application.CommandRequest {
 func (in commandArgs) waits() bool { return in.Wait > 0 || in.Until != "" }
 
 // RunCommand is the tool run_command.
-var RunCommand = claimedBy(commandClaim, NewTool(Executes, Spec{
+var RunCommand = asking(claimedBy(commandClaim, NewTool(Executes, Spec{
 	Name: "run_command", Title: "Run command", Offered: mayRunCommands,
 	Description: "Run a shell command line in the root, isolated and under the same rules as the file tools; its file changes can be undone. " +
 		"Use for builds, tests, git and scripts. No network but allowed hosts. Gives stdout and stderr; a notice gives the exit code.",
@@ -39,7 +38,7 @@ var RunCommand = claimedBy(commandClaim, NewTool(Executes, Spec{
 		return domain.InvalidArgument.Errorf("wait and until need background; without it the call waits for the command's end, up to timeout")
 	}
 	return runInForeground(c, in.request())
-}))
+})))
 
 // commandClaim lets a command that gets a read-only root run beside reads and others of its kind.
 func commandClaim(app *application.App, in commandArgs) schedule.Claim {
@@ -67,6 +66,6 @@ func runInForeground(c *Call, request application.CommandRequest) error {
 	}
 	c.changed(result.Change)
 	c.noteOmitted(result.OutputID, result.OmittedAt, result.Omitted)
-	c.noteAll(wording.Notices(result.Notices))
+	c.command, c.notices = request.Script, result.Notices
 	return err
 }

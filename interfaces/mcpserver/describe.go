@@ -52,6 +52,9 @@ var DescribeSandbox = claimedBy(touchesNoFile, NewTool(Reads, Spec{
 		"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
 		"What a command writes to a secret or protected path is held until the user approves it.",
 		"A result holds at most "+domain.FormatSize(int64(c.budget().Bytes))+" of text.")
+	if c.canAsk {
+		lines = append(lines, "The user is asked, and may allow it, when write_file, append_file, edit_file, delete_file or a command would change a protected file, and when a host is refused.")
+	}
 	lines = slices.Concat(lines, describeHistory(c.App), describeCommands(c))
 	if err := c.App.Python.Available(); err != nil {
 		lines = append(lines, "run_python is not available: "+wording.Explain(err).Message)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/stdio"
@@ -26,7 +25,7 @@ type jobArgs struct {
 }
 
 // ManageJob is the tool manage_job.
-var ManageJob = claimedBy(jobClaim, NewTool(Executes, Spec{
+var ManageJob = asking(claimedBy(jobClaim, NewTool(Executes, Spec{
 	Name: "manage_job", Title: "Manage background jobs", Offered: mayRunCommands,
 	Description: "List run_command's background jobs, read a job's new output or a command's cut output, send a job input, or stop it.",
 }, func(c *Call, in jobArgs) error {
@@ -49,7 +48,7 @@ var ManageJob = claimedBy(jobClaim, NewTool(Executes, Spec{
 		return c.sayJob(c.App.Jobs.Input(c.Ctx, in.ID, *in.Input, in.Wait))
 	}
 	return c.sayJob(c.App.Jobs.Output(c.Ctx, in.ID, in.Wait))
-}))
+})))
 
 func (in jobArgs) rereads() bool { return in.Offset != nil || in.Pattern != nil }
 
@@ -175,7 +174,7 @@ func (c *Call) sayJob(report application.JobReport, err error) error {
 		c.Note("What it did to files is recorded as %s.", changeList(report.Changes))
 	}
 	c.noteOmitted(report.ID, report.OmittedAt, report.Omitted)
-	c.noteAll(wording.Notices(report.Notices))
+	c.command, c.notices = report.Command, report.Notices
 	if report.More {
 		c.continueWith(args.With(args.With(nil, "action", "output"), "id", int64(report.ID)))
 	}

@@ -22,7 +22,7 @@ var CreateDirectory = NewTool(Ensures, Spec{
 })
 
 // DeleteFile is the tool delete_file.
-var DeleteFile = NewTool(Replaces, Spec{
+var DeleteFile = asking(NewTool(Replaces, Spec{
 	Name: "delete_file", Title: "Delete file", Offered: mayDelete,
 	Description: "Delete a file or a link itself, or many paths, all or none. For a directory use delete_directory.",
 }, func(c *Call, in struct {
@@ -48,7 +48,7 @@ var DeleteFile = NewTool(Replaces, Spec{
 		return c.Report(change, err, "Deleted %s.", show(paths[0]))
 	}
 	return c.Report(change, err, "Deleted %s.", wording.Count(len(change.Steps), "file", "files"))
-})
+}))
 
 // DeleteDirectory is the tool delete_directory.
 var DeleteDirectory = NewTool(Replaces, Spec{

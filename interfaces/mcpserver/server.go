@@ -33,6 +33,8 @@ type Options struct {
 
 	// KeepMaxOutput says that the person chose the limit on output, so it is not lowered for a client that is known to cut results.
 	KeepMaxOutput bool
+	// Ask has the person asked, if the client can, about a Protected write, a held change and a refused host.
+	Ask bool
 }
 
 // Server is the tools on a root. It is safe for concurrent use.
@@ -80,10 +82,14 @@ func (s *Server) Connect(ctx context.Context, transport mcp.Transport) (*mcp.Ser
 
 func (s *Server) newSDK() *mcp.Server {
 	sdk := protocol.NewServer(&mcp.Implementation{Name: "mcp-sandbox", Version: s.options.Version}, instructions(s.roots), s.options.Log, s.applyNames)
+	parked := &parkedCalls{}
 	for _, t := range append(slices.Clip(s.tools), ListAllowedDirectories, readMediaFile) {
 		sdk.AddTool(t.definition(), func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			progress, stop := protocol.Progress(ctx, request)
 			defer stop()
+			if t.asks && s.canAsk(request) {
+				return s.runAsking(ctx, t, request, progress, parked), nil
+			}
 			return s.run(ctx, t, request.Params.Arguments, request, progress).forSDK(), nil
 		})
 	}

@@ -30,7 +30,11 @@ func serverOnDisk(t testing.TB, log io.Writer) *Server {
 	return New(box.App, Options{Version: "1", Log: zerolog.New(log)})
 }
 
-func (s *Server) newCall(t *Tool) *Call { return &Call{App: s.app, tool: t, log: s.options.Log} }
+func (s *Server) begin(t *testing.T) *Call {
+	c := s.newCall(ReadFile)
+	s.attach(t.Context(), c, nil, nil, nil)
+	return c
+}
 
 func TestCallTakesStringsAndGivesFacts(t *testing.T) {
 	server := serverOnDisk(t, io.Discard)
@@ -43,7 +47,7 @@ func TestCallTakesStringsAndGivesFacts(t *testing.T) {
 
 func TestTheCauseOfAnInternalErrorGoesOnlyToTheLog(t *testing.T) {
 	var log strings.Builder
-	c := serverOnDisk(t, &log).newCall(ReadFile)
+	c := serverOnDisk(t, &log).begin(t)
 	result := c.finish(errors.New("open /host/path: input/output error"))
 	assert.True(t, result.IsError)
 	assert.True(t, strings.HasPrefix(result.Text, "internal: "))
@@ -52,7 +56,7 @@ func TestTheCauseOfAnInternalErrorGoesOnlyToTheLog(t *testing.T) {
 }
 
 func TestEveryResultIsBoundedText(t *testing.T) {
-	c := serverOnDisk(t, io.Discard).newCall(ReadFile)
+	c := serverOnDisk(t, io.Discard).begin(t)
 	limit := c.App.Limits().MaxOutput
 	c.Say("\xff%s", strings.Repeat("€", limit/3))
 	c.warn(strings.Repeat("€", noticeBudget.Bytes))

@@ -56,6 +56,7 @@ type Tool struct {
 	claim  func(*application.App, rawjson.Value) schedule.Claim // if set, it is more exact than the effect's
 
 	alsoReads bool // it writes only if asked to, so a read-only root has a use for it
+	asks      bool
 }
 
 // NewTool returns a tool whose arguments are the fields of the struct In. Their tags declare them:

@@ -7,7 +7,7 @@ import (
 )
 
 // WriteFile is the tool write_file.
-var WriteFile = NewTool(Replaces, Spec{
+var WriteFile = asking(NewTool(Replaces, Spec{
 	Name: "write_file", Title: "Write file",
 	Description: "Create a file or replace all of it, atomically. Creates parent directories; an existing file keeps its encoding and mode. " +
 		"To change part of a file use edit_file.",
@@ -22,10 +22,10 @@ var WriteFile = NewTool(Replaces, Spec{
 		Path: in.Path, Content: in.Content, Encoding: encodingOf(in.Encoding), Executable: in.Executable, ExpectedSHA256: in.Expected,
 	})
 	return c.reportWritten("Wrote", in.Path, written, err)
-})
+}))
 
 // AppendFile is the tool append_file.
-var AppendFile = NewTool(Adds, Spec{
+var AppendFile = asking(NewTool(Adds, Spec{
 	Name: "append_file", Title: "Append to file",
 	Description: "Add to the end of a file, creating it if missing. Use for logs, or to write a large file in parts. Adds no newline.",
 }, func(c *Call, in struct {
@@ -35,7 +35,7 @@ var AppendFile = NewTool(Adds, Spec{
 }) error {
 	written, err := c.App.Files.Append(c.Ctx, application.AppendRequest{Path: in.Path, Content: in.Content, Encoding: encodingOf(in.Encoding)})
 	return c.reportWritten("Appended", in.Path, written, err)
-})
+}))
 
 func (c *Call) reportWritten(verb string, path domain.RelativePath, written application.Written, err error) error {
 	if err != nil {
@@ -72,7 +72,7 @@ type editArgs struct {
 }
 
 // EditFile is the tool edit_file.
-var EditFile = NewTool(Alters, Spec{
+var EditFile = asking(NewTool(Alters, Spec{
 	Name: "edit_file", Title: "Edit file",
 	Description: "Replace pieces of text in one or more files and get a diff. Each oldText must match once, unless replaceAll. " +
 		"Edits apply in order, all or none; encoding, line endings and every other byte are kept.",
@@ -92,7 +92,7 @@ var EditFile = NewTool(Alters, Spec{
 		c.sayEdited(edited, in.DryRun)
 	}
 	return err
-})
+}))
 
 func (c *Call) sayEdited(edited application.Edited, dryRun bool) {
 	c.result.Text = edited.Diff

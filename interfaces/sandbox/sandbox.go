@@ -73,7 +73,7 @@ func OpenWith(ctx context.Context, settings Config, wrappers Wrappers) (*Sandbox
 		return nil, err
 	}
 	s := &Sandbox{core: core, serving: mcpserver.Options{
-		Version: "library", Log: log, KeepMaxOutput: settings.MaxOutput != DefaultConfig().MaxOutput,
+		Version: "library", Log: log, KeepMaxOutput: settings.MaxOutput != DefaultConfig().MaxOutput, Ask: settings.Ask,
 	}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.shutDown)

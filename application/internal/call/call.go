@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -33,6 +34,7 @@ type Call struct {
 	audit    port.Audit
 	started  time.Time
 	mu       sync.Mutex
+	approved atomic.Pointer[func(domain.RelativePath) bool]
 }
 
 // Begin starts a call.
@@ -88,6 +90,18 @@ func (c *Call) Proceed(verb string, done, total int) error {
 		c.Progress(fmt.Sprintf("%s %d of %d entries", verb, done+1, total))
 	}
 	return c.Ctx.Err()
+}
+
+// AssumeApproval has the call's acts on the paths that covers accepts judged as if the owner had approved them, until end is called.
+func (c *Call) AssumeApproval(covers func(domain.RelativePath) bool) (end func()) {
+	before := c.approved.Swap(&covers)
+	return func() { c.approved.Store(before) }
+}
+
+// IsApproved reports whether an AssumeApproval covers a path.
+func (c *Call) IsApproved(path domain.RelativePath) bool {
+	covers := c.approved.Load()
+	return covers != nil && (*covers)(path)
 }
 
 // Detach lets the rest of the call outlast a cancellation, because what has happened must still be recorded.

@@ -96,6 +96,7 @@ func Stored(history port.ContentReader, state domain.State) Content {
 // Decide returns the verdict on an act, and passes on a warning. It reads no content of a path that is refused by name.
 func (j Judge) Decide(c *call.Call, act domain.Act, contents ...Content) (domain.Verdict, error) {
 	act = j.WithGitFacts(act)
+	act.Approved = c.IsApproved(act.Path)
 	verdict := j.Policy.Judge(act)
 	for _, content := range contents {
 		if !verdict.Permits() || act.Kind != domain.File || j.Policy.Rules().AllowBinary {

@@ -16,6 +16,8 @@ import (
 const (
 	AudioSince     = "2025-03-26"
 	OmittedIDSince = "2025-11-25" // an error that answers no known request leaves its id out, where JSON-RPC has null
+
+	InputRequiredSince = "2026-07-28" // a server sends no requests: a call answers with its questions, and is made again
 )
 
 // NewServer returns a server that offers tools, with this middleware around the SDK's handlers.
