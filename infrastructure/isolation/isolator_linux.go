@@ -162,7 +162,7 @@ func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, reques
 	if err != nil {
 		return nil, err
 	}
-	request.Proxy = i.options.Proxy != nil
+	request.Proxy = i.options.hasProxy(pool.namespaces) && (!i.options.NoHostListed || launch.Granted != nil)
 	started, err := i.launch(ctx, s, pool, request, launch)
 	if err != nil {
 		return nil, err
@@ -183,7 +183,7 @@ func (i *Isolator) checkNetwork(namespaces bool) error {
 	switch {
 	case namespaces:
 		return nil
-	case i.options.Proxy != nil:
+	case i.options.hasProxy(namespaces):
 		return domain.Unavailable.Errorf("the landlock tier cannot confine a command to the hosts in MCP_SANDBOX_ALLOWED_DOMAINS; empty that setting " + advice)
 	case len(i.options.PublishPorts)+len(i.options.HostPorts) > 0:
 		return domain.Unavailable.Errorf("the landlock tier has no loopback for MCP_SANDBOX_PUBLISH_PORTS and MCP_SANDBOX_HOST_PORTS; empty those settings " + advice)

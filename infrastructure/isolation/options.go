@@ -23,6 +23,8 @@ type Options struct {
 	PassEnv   []string // names of variables; * matches any text
 	ReadPaths []string // absolute host paths
 	Proxy     Proxy    // nil is no network
+	// NoHostListed says that the Proxy is only for launches with Granted, in a tier that can have one.
+	NoHostListed bool
 
 	Caches      []string // some of domain.CacheTools
 	WorktreeGit GitAccess
@@ -60,4 +62,9 @@ type Proxy interface {
 
 	// Bypass returns the value of NO_PROXY.
 	Bypass() string
+}
+
+// GrantingProxy is a Proxy that can honour a launch's Granted.
+type GrantingProxy interface {
+	ServeGranted(l net.Listener, refused func(host string), granted func(host string) bool)
 }
