@@ -19,7 +19,7 @@ func TestTheUsersGitSettingsResolveAsOnTheHost(t *testing.T) {
 		b.Write("../home/.ignore-here", "*.local\n").Write("x.local", "").Write("x.swp", "").Write("../home/patterns", "*.swp\n")
 		onHost(t, b, `git config --global core.excludesFile '~/patterns'; git config --global pull.rebase true; git config --global alias.st status
 			git config --global alias.deploy '!curl -u `+confinedCanary+`'; git config --global safe.directory /srv/shared
-			git config --global "includeIf.gitdir:/work/main/.path" work/identity
+			git config --global "includeIf.gitdir:$PWD/.path" work/identity
 			git config --global 'includeIf.gitdir:~/elsewhere/.path' '~/other'; git config --global 'includeIf.onbranch:topic.path' branch`)
 		s := serveConfined(t, b, tier)
 
@@ -77,8 +77,7 @@ func TestBlameFetchesInABloblessClone(t *testing.T) {
 	t.Parallel()
 	b := gitBox(t)
 	onHost(t, b, `echo more >> a.txt; git commit -qam second; git config uploadpack.allowFilter true; git clone -q --bare . ../origin.git
-		git -C ../origin.git config uploadpack.allowFilter true; rm -rf .git ./*; git clone -q --filter=blob:none "file:///work/main/../origin.git" .
-		git remote set-url origin "file:///work/origin.git"`)
+		git -C ../origin.git config uploadpack.allowFilter true; rm -rf .git ./*; git clone -q --filter=blob:none "file://$(dirname "$PWD")/origin.git" .`)
 	s := serveConfined(t, b, "namespaces", "--read-paths", b.Dir+"/origin.git")
 	assert.Equal(t, 2, strings.Count(s.succeeds("git blame a.txt"), "(Ann"))
 }
@@ -141,7 +140,7 @@ func TestAWorkTreeMayWriteObjectsAndRefsOnly(t *testing.T) {
 	t.Parallel()
 	b := workTreeBox(t)
 	s := serveConfined(t, b, "namespaces", "--worktree-git", "write")
-	result := s.run("echo c > c.txt && git add -A && git commit -qm second && git branch loose && git branch -qD loose && echo d > c.txt && git stash -q && git stash pop -q")
+	result := s.run("echo c > c.txt && git add -A && git commit -qm second && git branch loose && git update-ref -d refs/heads/loose && echo d > c.txt && git stash -q && git stash pop -q")
 	require.Zero(t, result.Int("exit_code"), result.Text)
 	assert.Contains(t, result.Notice, "Undo does not reach")
 	assert.Equal(t, "second\nfirst\n", onHost(t, b, "git -C ../main log --format=%s topic"))

@@ -22,7 +22,7 @@ func TestHintsNameWhatWasRefusedOrSayNothing(t *testing.T) {
 	s := serveConfined(t, b, "namespaces")
 
 	for _, script := range []string{"exit 3", "false", "cat missing", "cat " + b.Dir + "/missing", "cat " + b.Home + "/.ssh/id_rsa", "git show nothing", "touch /usr/x"} {
-		assert.Regexp(t, `^\[?[Ee]xit code \d+\.?\]?$`, s.run(script).Notice, script)
+		assert.Regexp(t, `^Exit code \d+, on the \w+ route\.$`, s.run(script).Notice, script)
 	}
 	for script, want := range map[string]string{
 		"cat id_rsa":                       `"id_rsa" \(secret\).*MCP_SANDBOX_COMMAND_SECRETS`,
