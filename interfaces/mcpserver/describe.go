@@ -83,6 +83,12 @@ func describeCommands(c *Call) []string {
 	} else {
 		lines = append(lines, "Commands have no network (MCP_SANDBOX_ALLOWED_DOMAINS).")
 	}
+	if ports := c.App.Rules().HostPorts; len(ports) > 0 {
+		lines = append(lines, fmt.Sprint("Commands reach the user's own servers on these ports of localhost: ", ports))
+	}
+	if ports := c.App.Rules().PublishPorts; len(ports) > 0 {
+		lines = append(lines, fmt.Sprint("The user can open a job's server on these ports of localhost: ", ports))
+	}
 	if limits.RunsPerMinute > 0 {
 		lines = append(lines, fmt.Sprintf("There may be %d runs a minute.", limits.RunsPerMinute))
 	}

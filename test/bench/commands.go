@@ -36,6 +36,7 @@ func commandExperiments() []experiment {
 		{"commands/echo", func(l *lab) { besideBareShell(l, "Undoable echo", echoing, atMost(6)) }},
 		{"commands/echo-tree", echoInTree},
 		{"commands/one-shot", oneShot},
+		{"commands/caches", withCaches},
 	}
 }
 
