@@ -26,13 +26,17 @@ import (
 // networkSite is a server on the host's loopback that counts its requests.
 type networkSite struct {
 	*httptest.Server
-	requests atomic.Int64
+	requests   atomic.Int64
+	authorized atomic.Int64 // those that came with credentials
 }
 
 func newNetworkSite(t *testing.T, start func(http.Handler) *httptest.Server, handler http.HandlerFunc) *networkSite {
 	site := &networkSite{}
 	site.Server = start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		site.requests.Add(1)
+		if r.Header.Get("Authorization") != "" {
+			site.authorized.Add(1)
+		}
 		handler(w, r)
 	}))
 	t.Cleanup(site.Close)
@@ -40,6 +44,8 @@ func newNetworkSite(t *testing.T, start func(http.Handler) *httptest.Server, han
 }
 
 func (n *networkSite) host() string { return n.Listener.Addr().String() }
+
+func (n *networkSite) port() string { return strings.TrimPrefix(n.host(), "127.0.0.1:") }
 
 func networkGreeting(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }
 

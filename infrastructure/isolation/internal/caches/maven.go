@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -31,12 +32,19 @@ type mavenRepository struct {
 	Blocked  bool    `xml:"blocked,omitempty"`
 }
 
-// address is a URL that loses its credentials as it is read.
+// address is a URL that loses its credentials as it is written.
 type address string
 
-func (a *address) UnmarshalText(text []byte) error {
-	*a = address(withoutCredentials(strings.TrimSpace(string(text))))
-	return nil
+func (a address) MarshalText() ([]byte, error) {
+	return []byte(withoutCredentials(strings.TrimSpace(string(a)))), nil
+}
+
+func (s mavenSettings) hasCredentials() bool {
+	all := s.Mirrors
+	for _, profile := range s.Profiles {
+		all = slices.Concat(all, profile.Repositories, profile.PluginRepositories)
+	}
+	return slices.ContainsFunc(all, func(r mavenRepository) bool { return hasCredentials(string(r.URL)) })
 }
 
 func (f *Found) findMaven() {
@@ -52,6 +60,8 @@ func (f *Found) findMaven() {
 			f.write(".m2/settings.xml", string(kept)+"\n")
 		}
 	}
-	f.add(cache{dir: f.expand(cmp.Or(repository, "~/.m2/repository")), link: ".m2/repository"})
+	if !settings.hasCredentials() { // Maven notes the whole address beside each download that failed, anywhere in the repository
+		f.add(cache{dir: f.expand(cmp.Or(repository, "~/.m2/repository")), link: ".m2/repository"})
+	}
 	f.add(cache{dir: f.place("~/.m2", "MAVEN_USER_HOME") + "/wrapper", link: ".m2/wrapper"})
 }

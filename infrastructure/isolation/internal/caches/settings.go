@@ -121,6 +121,8 @@ func withoutCredentials(text string) string {
 	return strings.Join(parts, "://")
 }
 
+func hasCredentials(text string) bool { return withoutCredentials(text) != text }
+
 // blankCredentials writes over the user and password of every URL in a database, which must keep its length.
 func blankCredentials(content string) string {
 	parts := strings.Split(content, "://")

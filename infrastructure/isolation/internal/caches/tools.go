@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
@@ -34,8 +35,14 @@ func (f *Found) carryNpmrc() lines {
 }
 
 func (f *Found) findNpm() {
-	dir := f.place(cmp.Or(f.carryNpmrc().get("cache"), "~/.npm"), "npm_config_cache", "NPM_CONFIG_CACHE")
-	f.add(cache{dir: dir + "/_cacache", link: ".npm/_cacache"}) // beside it are logs
+	npmrc := f.carryNpmrc()
+	dir := f.place(cmp.Or(npmrc.get("cache"), "~/.npm"), "npm_config_cache", "NPM_CONFIG_CACHE")
+	downloads := cache{dir: dir + "/_cacache", link: ".npm/_cacache"} // beside it are logs
+	if hasCredentials(os.Getenv("npm_config_registry")+" "+os.Getenv("NPM_CONFIG_REGISTRY")) ||
+		slices.ContainsFunc(npmrc, func(l line) bool { return strings.HasSuffix(l.key, "registry") && hasCredentials(l.value) }) {
+		downloads.private = []string{"index-v5"} // it has each address whole, and a lock file finds its packages without it
+	}
+	f.add(downloads)
 	f.add(cache{dir: f.inCacheHome("node-gyp"), link: ".cache/node-gyp"})
 }
 
@@ -62,7 +69,12 @@ func (f *Found) findYarn() {
 		}
 	}
 	// Its .tmp has the clones of git dependencies, with their addresses.
-	f.add(cache{dir: f.place(f.inCacheHome("yarn"), "YARN_CACHE_FOLDER"), link: ".cache/yarn", writes: true, private: []string{"v*/.tmp"}})
+	classic := cache{dir: f.inCacheHome("yarn"), link: ".cache/yarn", writes: true, private: []string{"v*/.tmp"}}
+	if os.Geteuid() == 0 { // as in a container, where yarn keeps out of HOME unless that variable leads there
+		classic.dir, classic.env = f.place("/usr/local/share/.cache", "XDG_CACHE_HOME")+"/yarn", []string{"XDG_CACHE_HOME=~/.cache"}
+	}
+	classic.dir = f.place(classic.dir, "YARN_CACHE_FOLDER")
+	f.add(classic)
 	berry := f.expand("~/.yarn/berry")
 	if os.Getenv("XDG_DATA_HOME") != "" {
 		berry = f.inDataHome("yarn/berry")
@@ -136,7 +148,8 @@ func (f *Found) findUv() {
 	})
 	f.pass("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
 	dir := f.place(cmp.Or(config.get("cache-dir"), f.inCacheHome("uv")), "UV_CACHE_DIR")
-	f.add(cache{dir: dir, writes: true, env: []string{"UV_CACHE_DIR=" + dir}, private: []string{"git-v0"}})
+	env := []string{"UV_CACHE_DIR=" + dir, "UV_LINK_MODE=copy"} // it cannot link into the root, and would warn each time
+	f.add(cache{dir: dir, writes: true, env: env, private: []string{"git-v0"}})
 }
 
 // findPreCommit leaves out the top of the cache, which has a log, and patches of what was uncommitted in other projects.
