@@ -80,7 +80,7 @@ func (f *Found) findYarn() {
 		berry = f.inDataHome("yarn/berry")
 	}
 	berry = f.place(berry, "YARN_GLOBAL_FOLDER")
-	f.add(cache{dir: berry, writes: true, env: []string{"YARN_GLOBAL_FOLDER=" + berry}})
+	f.add(cache{dir: berry, env: []string{"YARN_GLOBAL_FOLDER=" + berry}}) // a project runs its packages from there
 }
 
 func (f *Found) findCargo() {
