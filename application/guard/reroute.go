@@ -3,7 +3,6 @@ package guard
 import (
 	"bytes"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
@@ -48,8 +47,7 @@ func (g *Guard) runOnEitherRoute(c *call.Call, spec runs.Spec, route command.Rou
 
 // isCollected reports whether both streams go to one writer in this process.
 func isCollected(stdout, stderr io.Writer) bool {
-	_, isFile := stdout.(*os.File)
-	return !isFile && hints.AreOne(stdout, stderr)
+	return !hints.IsFile(stdout) && hints.AreOne(stdout, stderr)
 }
 
 type heldOutput struct {

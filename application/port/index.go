@@ -36,6 +36,13 @@ type Index interface {
 	Follow() Feed
 }
 
+// Skimmer is an Index with a cheaper way to refresh the directories that give no events.
+type Skimmer interface {
+	// Skim is Refresh, except that a file which was written in place may keep its old size and time, unless it is in one
+	// of the given directories. Names are as exact as ever.
+	Skim(ctx context.Context, written []domain.RelativePath) error
+}
+
 // Feed gives one reader the paths that changed in an Index.
 type Feed interface {
 	// Take returns, in any order and once each, the paths that were created, removed, written or given

@@ -59,7 +59,19 @@ func (x *Index) Close() error {
 func (x *Index) Refresh(ctx context.Context) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.refresh(ctx, false)
+	return x.refresh(ctx, false, nil)
+}
+
+// Skim implements port.Skimmer.
+func (x *Index) Skim(ctx context.Context, written []domain.RelativePath) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, p := range written {
+		if dir := x.tree.find(p).directory; dir != nil {
+			dir.listed = domain.Stamp{}
+		}
+	}
+	return x.refresh(ctx, false, x.tree.hasSameNames)
 }
 
 // Verify implements port.Index.
@@ -71,7 +83,7 @@ func (x *Index) Settle(ctx context.Context) error { return x.dispelDoubt(ctx, fa
 func (x *Index) dispelDoubt(ctx context.Context, verify bool) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	err := x.refresh(ctx, verify)
+	err := x.refresh(ctx, verify, nil)
 	x.doubt = x.doubt && err != nil
 	return err
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-func (x *Index) refresh(ctx context.Context, verify bool) error {
+// refresh does not list again the directories without events that skip accepts.
+func (x *Index) refresh(ctx context.Context, verify bool, skip func(*directory) bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -28,7 +29,7 @@ func (x *Index) refresh(ctx context.Context, verify bool) error {
 	if !x.current || news.lost || verify && x.doubt {
 		err = x.scanAll(ctx, news)
 	} else {
-		err = x.catchUp(ctx, news)
+		err = x.catchUp(ctx, news, skip)
 	}
 	for p, fresh := range news.fresh {
 		x.doubt = x.doubt || fresh && x.tree.find(p).kind == domain.Missing // it went before it could be looked at
@@ -54,7 +55,7 @@ func (x *Index) scanAll(ctx context.Context, news news) error {
 }
 
 // catchUp looks at what the events name, at the directories that give none, and at the other names of what changed.
-func (x *Index) catchUp(ctx context.Context, news news) error {
+func (x *Index) catchUp(ctx context.Context, news news, skip func(*directory) bool) error {
 	for dir := range x.tree.unwatched {
 		news.add(dir.path, suspected)
 	}
@@ -63,6 +64,9 @@ func (x *Index) catchUp(ctx context.Context, news news) error {
 		return err
 	}
 	unwatched := slices.Collect(maps.Keys(x.tree.unwatched))
+	if skip != nil {
+		unwatched = slices.DeleteFunc(unwatched, skip)
+	}
 	if err := x.scan(ctx, subtrees, true); err != nil {
 		return err
 	}
@@ -158,21 +162,38 @@ func (s *scanner) list(ctx context.Context, dir *directory, deep bool) error {
 		return err
 	}
 	watched := s.tree.watcher.watch(dir.path)
+	var stamp domain.Stamp
+	if !watched && s.tree.watcher.keepsTimes(dir.path) {
+		stamp = s.settledStamp(dir)
+	}
 	seen := time.Now()
 	entries, err := s.files.List(dir.path)
 	if err != nil && !outOfReach(err) {
 		return err
 	}
-	return s.listAll(ctx, s.record(dir, entries, seen, deep, watched && err == nil), true)
+	if err != nil {
+		watched, stamp = false, domain.Stamp{}
+	}
+	return s.listAll(ctx, s.record(dir, entries, seen, deep, watched, stamp), true)
 }
 
-func (s *scanner) record(dir *directory, entries []domain.Entry, seen time.Time, deep, watched bool) []*directory {
+// settledStamp returns a directory's stamp, unless a change to its names could leave the same one.
+func (s *scanner) settledStamp(dir *directory) domain.Stamp {
+	s.filling.Lock()
+	defer s.filling.Unlock()
+	if n := s.tree.find(dir.path); !n.recent {
+		return n.stamp
+	}
+	return domain.Stamp{}
+}
+
+func (s *scanner) record(dir *directory, entries []domain.Entry, seen time.Time, deep, watched bool, stamp domain.Stamp) []*directory {
 	s.filling.Lock()
 	defer s.filling.Unlock()
 	if s.tree.find(dir.path).directory != dir {
 		return nil // the listing of a directory above has dropped it meanwhile
 	}
-	if watched {
+	if dir.listed = stamp; watched {
 		delete(s.tree.unwatched, dir)
 	} else {
 		s.tree.unwatched[dir] = struct{}{}

@@ -23,6 +23,7 @@ type node struct {
 type directory struct {
 	path     domain.RelativePath
 	children map[string]node
+	listed   domain.Stamp // if it gives no events: its own from before it was last listed, where that can be trusted
 }
 
 func (n node) entry(p domain.RelativePath) domain.Entry {
@@ -85,6 +86,11 @@ func (t *tree) find(p domain.RelativePath) node {
 		n = n.directory.children[step.Name()]
 	}
 	return n
+}
+
+// hasSameNames reports whether a directory that has just been examined still has the names that it was listed with.
+func (t *tree) hasSameNames(dir *directory) bool {
+	return dir.listed != domain.Stamp{} && dir.listed == t.find(dir.path).stamp
 }
 
 // set records what is at p, an entry of parent, and returns the directory there if it must be listed

@@ -7,6 +7,8 @@ type watcher interface {
 	// watch reports whether every change to the entries of the directory now at dir will give an event.
 	watch(dir domain.RelativePath) bool
 	forget(dir domain.RelativePath)
+	// keepsTimes reports whether every change to the names in dir shows in the directory's own times.
+	keepsTimes(dir domain.RelativePath) bool
 	// drain returns the events so far, without waiting for any.
 	drain() news
 	close() error
@@ -39,7 +41,8 @@ func (n *news) add(p domain.RelativePath, why cause) {
 // blind is the watcher where there are no events.
 type blind struct{}
 
-func (blind) watch(domain.RelativePath) bool { return false }
-func (blind) forget(domain.RelativePath)     {}
-func (blind) drain() news                    { return news{lost: true} }
-func (blind) close() error                   { return nil }
+func (blind) watch(domain.RelativePath) bool      { return false }
+func (blind) keepsTimes(domain.RelativePath) bool { return false }
+func (blind) forget(domain.RelativePath)          {}
+func (blind) drain() news                         { return news{lost: true} }
+func (blind) close() error                        { return nil }

@@ -101,6 +101,10 @@ func isLocal(path string) bool {
 	return true
 }
 
+func (w *inotify) keepsTimes(dir domain.RelativePath) bool {
+	return isLocal(filepath.Join(w.root, dir.String()))
+}
+
 func (w *inotify) forget(dir domain.RelativePath) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,6 +61,22 @@ func TestOnlyDirectoriesPastTheWatchLimitAreListedAgain(t *testing.T) {
 	f.put("a/b/file", "22")
 	assert.Equal(t, 2, f.bytes())
 	assert.Equal(t, []string{"a/b"}, f.listed())
+}
+
+func TestSkimmingListsOnlyDirectoriesWhoseNamesHaveChanged(t *testing.T) {
+	f := watched(t, 1, "a/file", "b/file", "c/file")
+	require.Eventually(t, func() bool { // until their times are too old to come again
+		require.NoError(t, f.Skim(t.Context(), nil))
+		return len(f.listed()) == 0
+	}, time.Minute, 10*time.Millisecond)
+
+	f.put("a/.env", "22")
+	f.put("b/file", "333")
+	f.put("c/file", "4444")
+	require.NoError(t, f.Skim(t.Context(), []domain.RelativePath{domain.ListedPath("b")}))
+	assert.ElementsMatch(t, []string{"a", "b"}, f.listed())
+	assert.EqualValues(t, 1+2+3+1, f.Usage().Bytes)
+	assert.Equal(t, 1+2+3+4, f.bytes())
 }
 
 func TestAMovedDirectoryIsWatchedInItsNewPlaceOnly(t *testing.T) {

@@ -22,15 +22,15 @@ func growthExperiments() (all []experiment) {
 	return all
 }
 
-// growth compares a root of many files with an empty one. Past the watch limit, an exact answer takes
-// a scan, so only start-up keeps its target there.
+// growth compares a root of many files with an empty one. Past the watch limit, a file tool's exact measure
+// takes a scan, so writes have no target there.
 func growth(l *lab, files int, limited bool) {
 	label, calls, commands := grouped(files)+" files", plan{rounds: 30, runs: 10}, plan{rounds: 25, runs: 1, pause: warmCommands.pause}
 	writeTarget, commandTarget := theSame, atMost(2)
 	command := func(root string) []string { return l.ourCommand(root, noRateLimit) }
 	if limited {
-		label, calls.rounds, calls.runs, commands.rounds = label+", watch limit reached", 7, 1, 5
-		writeTarget, commandTarget = noTarget, noTarget
+		label, calls.rounds, calls.runs = label+", watch limit reached", 7, 1
+		writeTarget, commandTarget = noTarget, atMost(3)
 		command = func(root string) []string { return withFewWatches(l.ourCommand(root, noRateLimit)) }
 	}
 	add := func(work string, pair []figure, t target) { l.report(compared(label+": "+work, emptyName, pair, t)) }
@@ -53,7 +53,7 @@ func growth(l *lab, files int, limited bool) {
 
 	add("first command", first(echoing), noTarget)
 	add("later commands", l.interleave(commands, echoing(full), echoing(empty)), commandTarget)
-	add("memory", []figure{sizes(full.memory()), sizes(empty.memory())}, noTarget)
+	l.report(alone(label+": memory", sizes(full.memory()), under(100*mb)))
 }
 
 // withFewWatches lowers the limit in a user namespace, which has its own: the machine's stays as it is.

@@ -170,3 +170,11 @@ func Follow(index port.Index, feed port.Feed, reset func(), visit func(domain.En
 		visit(entry)
 	}
 }
+
+// Skim brings the index's names up to date, and the files in the written directories. It does more if it cannot do less.
+func Skim(ctx context.Context, index port.Index, written []domain.RelativePath) error {
+	if skimmer, ok := index.(port.Skimmer); ok {
+		return skimmer.Skim(ctx, written)
+	}
+	return index.Refresh(ctx)
+}

@@ -5,7 +5,6 @@ package hints
 
 import (
 	"io"
-	"os"
 	"reflect"
 	"sync"
 )
@@ -27,11 +26,17 @@ func (t *Tail) Watch(stdout, stderr io.Writer) (io.Writer, io.Writer) {
 	return watched, t.watch(stderr)
 }
 
+// IsFile reports whether a stream is one that a process would write itself.
+func IsFile(stream io.Writer) bool {
+	_, isFile := stream.(interface{ Fd() uintptr })
+	return isFile
+}
+
 // AreOne reports whether two streams go to the same writer.
 func AreOne(a, b io.Writer) bool { return a != nil && reflect.ValueOf(a).Comparable() && a == b }
 
 func (t *Tail) watch(stream io.Writer) io.Writer {
-	if _, isFile := stream.(*os.File); isFile || stream == nil {
+	if IsFile(stream) || stream == nil {
 		return stream
 	}
 	return io.MultiWriter(t, stream)

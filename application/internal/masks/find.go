@@ -100,7 +100,7 @@ func (p *Planner) unreadable(entry domain.Entry) restriction {
 // only names, which takes a fraction of the time that building the index does: many programs run one command and end.
 func (p *Planner) ForReading(ctx context.Context) (Restrictions, error) {
 	if p.used.Swap(true) {
-		if err := p.index.Refresh(ctx); err != nil {
+		if err := disk.Skim(ctx, p.index, nil); err != nil {
 			return nil, err
 		}
 		return p.Current(), nil

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -75,12 +76,14 @@ type ledger struct {
 	unsealed map[*node]bool
 	lastID   int64
 	growth   int64 // bytes that the run has added to the root, recorded or not
+
+	writtenDirs disk.PathSet // in which it has written a file, recorded or not
 }
 
 func newLedger() *ledger {
 	return &ledger{
 		nodes: map[int64]*node{}, at: map[domain.RelativePath]*node{}, origin: map[domain.RelativePath]*node{},
-		parents: map[domain.RelativePath]int{}, unsealed: map[*node]bool{},
+		parents: map[domain.RelativePath]int{}, unsealed: map[*node]bool{}, writtenDirs: disk.PathSet{},
 	}
 }
 
@@ -100,6 +103,9 @@ func (l *ledger) apply(edits ...edit) {
 		l.growth += e.trace.After.Size - e.trace.Before.Size - (n.After.Size - n.Before.Size)
 		n.Trace = e.trace
 		n.version++
+		if n.Written {
+			l.writtenDirs[n.To.Parent()] = true
+		}
 		l.index(n)
 	}
 }

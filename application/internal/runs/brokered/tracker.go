@@ -6,6 +6,7 @@ package brokered
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -46,6 +47,7 @@ type Tracker struct {
 	mu    sync.Mutex
 	live  []*recording
 	stuck []*ledger // of runs that have ended, and could not be recorded when that was last tried
+	usage usage
 }
 
 // New returns a Tracker. It does no I/O.
@@ -99,7 +101,7 @@ func (t *Tracker) plan(c *call.Call, tier port.Tier) (plan masks.Plan, used int6
 	var restrictions masks.Restrictions
 	if p.Judge.Policy.Rules().Quota.IsOff() {
 		restrictions, err = p.Masks.ForReading(c.Ctx)
-	} else if err = p.Index.Refresh(c.Ctx); err == nil {
+	} else if err = t.measure(c.Ctx); err == nil {
 		restrictions, used = p.Masks.Current(), p.Index.Usage().Bytes
 	}
 	if err == nil {
@@ -123,6 +125,7 @@ func (t *Tracker) abandon(r *recording) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.leave(r)
+	t.usage.suspect(maps.Keys(r.ledger.writtenDirs))
 	r.ledger.close()
 }
 
@@ -156,6 +159,7 @@ func (t *Tracker) Change(c *call.Call, use func(*txn.Txn) error) (domain.Change,
 		return t.checkInOrder(nil, txn.Paths(tx.Change.Steps...)...)
 	})
 	t.resume(paused, change.Steps)
+	t.suspectAppends(change.Steps)
 	return change, err
 }
 
