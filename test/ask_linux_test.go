@@ -93,6 +93,18 @@ func TestThePersonIsAskedAboutProtectedFiles(t *testing.T) {
 	})
 }
 
+func TestThePersonIsAskedAboutGitsSettings(t *testing.T) {
+	b, p := harness.New(t), &person{}
+	needSystemPrograms(t, b, "git")
+	p.says(harness.Args{"allow": true})
+	s := p.serve(t, b, "", "--ask")
+	s.succeeds("git init -q && git config user.name Someone")
+	require.Empty(t, p.lastQuestion(), "harmless keys need no approval")
+	assert.NotContains(t, s.run("git config core.pager less").Notice, "wait for approval")
+	assert.Contains(t, p.lastQuestion(), "+\tpager = less")
+	assert.Contains(t, b.Read(".git/config"), "pager = less")
+}
+
 func TestThePersonIsAskedAboutARefusedHost(t *testing.T) {
 	inEachStyle(t, func(t *testing.T, revision string) {
 		// The site stands in for the machine's own proxy, and Go never looks up a name in .onion, so nothing leaves the loopback.

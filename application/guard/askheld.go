@@ -27,12 +27,14 @@ func (g *Guard) heldQuestion(command string, notices []domain.Notice) *Question 
 func (g *Guard) heldBy(notices []domain.Notice) []domain.HeldChange {
 	named := disk.PathSet{}
 	for _, notice := range notices {
-		if notice.Kind == domain.GitKeysHeld {
+		switch notice.Kind {
+		case domain.GitKeysHeld:
 			named[notice.Paths[0]] = true
-		} else if notice.Kind == domain.WritesHeld {
+		case domain.WritesHeld:
 			for _, breach := range notice.Breaches {
 				named[breach.Path] = true
 			}
+		default:
 		}
 	}
 	if len(named) == 0 || g.shelf == nil {
