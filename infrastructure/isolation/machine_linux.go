@@ -17,7 +17,7 @@ func (s *site) fromMachine(namespaces, overlays bool) (env []string, files []mes
 	env, files = s.caches.Settings()
 	env, files = slices.Concat(env, s.certificateEnv), slices.Concat(files, s.certificates.Files)
 	// With a network, a tool does better with a cache of its own than with one that it cannot add to.
-	if overlays || !s.options.listsHosts() {
+	if overlays || s.options.Proxy == nil || s.options.NoHostListed {
 		pointers, pointing := s.caches.Pointers(overlays)
 		env, files = append(env, pointers...), append(files, pointing...)
 	}
@@ -46,18 +46,16 @@ func (s *site) furnish(namespaces, overlays bool) (host.Env, error) {
 	}
 	env := host.NewEnv(string(s.shell))
 	env.Set(slices.Concat(s.search.Env, carried)...)
-	proxy := s.options.Proxy
-	proxied := proxy != nil && namespaces
-	if proxied {
+	if proxy := s.options.Proxy; s.options.hasProxy(namespaces) {
 		env.Set("NO_PROXY="+proxy.Bypass(), "no_proxy="+proxy.Bypass(), "NODE_USE_ENV_PROXY=1")
 	}
 	env.Set(host.Passed(s.options.PassEnv)...)
-	if proxied { // the helper adds the port
+	if proxy := s.options.Proxy; s.options.hasProxy(namespaces) { // the helper adds the port
 		env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(env["JAVA_TOOL_OPTIONS"] +
 			" -Daether.connector.http.useSystemProperties=true -Dhttp.nonProxyHosts=" + strings.ReplaceAll(proxy.Bypass(), ",", "|"))
 	}
 	for name := range env {
-		if isReserved(name, proxied) {
+		if isReserved(name, s.options.hasProxy(namespaces)) {
 			delete(env, name)
 		}
 	}
@@ -70,4 +68,7 @@ func isReserved(name string, proxied bool) bool {
 	return proxied && isProxy || strings.HasPrefix(name, "GIT_CONFIG_") || name == "GIT_OPTIONAL_LOCKS"
 }
 
-func (o Options) listsHosts() bool { return o.Proxy != nil && !o.NoHostListed }
+// hasProxy reports whether a command in a tier may get a network.
+func (o Options) hasProxy(namespaces bool) bool {
+	return o.Proxy != nil && (namespaces || !o.NoHostListed)
+}
