@@ -74,6 +74,9 @@ func (o *Overlays) mount(caches message.Caches, base string, dirs []string) erro
 	if err := unix.Mount("overlay", merged, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return err
 	}
+	_ = os.Chmod(work+"/work", 0o700) // the kernel leaves it so that its owner could not delete the state directory
+	_ = os.Chmod(work+"/work/incompat", 0o700)
+	_ = os.Chmod(work+"/work/incompat/volatile", 0o700)
 	var trees []tree
 	for _, dir := range dirs {
 		fd, err := clone(unix.AT_FDCWD, merged+dir[len(base):], 0)
