@@ -70,9 +70,9 @@ var errNoIsolator = domain.Unavailable.Errorf("this sandbox was assembled withou
 // Route decides a command's route without running it.
 func (g *Guard) Route(cmd Command) command.Decision {
 	if len(cmd.Argv) > 0 {
-		return g.foreseeWrites(g.router.Argv(cmd.Argv, cmd.Dir), cmd)
+		return g.routeWritingGit(g.router.Argv(cmd.Argv, cmd.Dir), cmd)
 	}
-	return g.foreseeWrites(g.router.Script(cmd.Script, cmd.Dir), cmd)
+	return g.routeWritingGit(g.router.Script(cmd.Script, cmd.Dir), cmd)
 }
 
 // Vet is Route for a command that another process will run. It fails where Run would refuse the command itself, and is audited.

@@ -17,8 +17,8 @@ import (
 // maxHeldOutput is how much of a first try is held back. A command that prints more has not failed to start its work.
 const maxHeldOutput = 64 << 10
 
-// foreseeWrites sends git to the sandbox route in a repository where its reading is known to write.
-func (g *Guard) foreseeWrites(decision command.Decision, cmd Command) command.Decision {
+// routeWritingGit sends git to the sandbox route in a repository where its reading is known to write.
+func (g *Guard) routeWritingGit(decision command.Decision, cmd Command) command.Decision {
 	if decision.Route == command.Fast && !g.policy.Rules().ReadOnly && command.NamesGit(cmd.String()) && gitrules.WritesToRead(g.judge.Files, cmd.Dir) {
 		return command.Decision{Route: command.Sandbox, Reason: "in a repository with LFS or a partial clone, git writes as it reads"}
 	}

@@ -63,10 +63,26 @@ func (t *Txn) PutBytes(current domain.Entry, content []byte, attributes port.Att
 
 // keepAhead puts a file in history before it is displaced. If that fails, keep tries again and says why.
 func (t *Txn) keepAhead(file domain.Entry) {
+	if t.mayAdopt(file.Path) {
+		return
+	}
 	snapshot := port.Snapshot{Path: file.Path}
 	if !t.Change.TooLarge && t.kept+file.Size <= t.writer.history.Capacity() && Capture(t.writer.files, t.writer.history, &snapshot) == nil {
 		t.early = snapshot
 	}
+}
+
+func (t *Txn) mayAdopt(path domain.RelativePath) bool {
+	adopter, ok := t.writer.history.(port.Adopter)
+	if !ok || !t.Alone {
+		return false
+	}
+	file, err := t.writer.files.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return adopter.MayAdopt(file)
 }
 
 // PutLink makes a link in place of current, which is a file, a link or missing.
@@ -143,6 +159,11 @@ func (t *Txn) keep(entry domain.Entry, stash domain.RelativePath) (state domain.
 	if early.Path == entry.Path && early.State.Size == displaced.Size && early.Stamp.Inode == displaced.Stamp.Inode && early.Stamp.Modified == displaced.Stamp.Modified {
 		state.Digest, t.early = early.State.Digest, port.Snapshot{}
 		return state, nil
+	}
+	if adopter, ok := t.writer.history.(port.Adopter); ok && t.Alone {
+		if state.Digest, ok = adopter.Adopt(file); ok {
+			return state, nil
+		}
 	}
 	state.Digest, err = t.writer.history.Put(disk.Content(file), state.Size)
 	return state, err

@@ -55,6 +55,8 @@ type Txn struct {
 	Cautious bool
 	// Preserved are the files that need no caution: the caller has kept them in its own way, or knows whose they are.
 	Preserved map[domain.RelativePath]bool
+	// Alone says that no run without a broker is in progress. One could write a displaced file through a descriptor that it has kept.
+	Alone bool
 	// Approaching, if set, hears of the paths that the use case looks at before it takes its first step. It may run a transaction of its own.
 	Approaching func(domain.RelativePath)
 
