@@ -54,6 +54,8 @@ type Ports struct {
 	Held    port.HeldStore
 	Watch   port.WriteWatch // without one, what the person adds to a file that a running command wrote counts as the command's
 
+	Originals port.Originals // without one, no other program's edit can be permitted
+
 	Workbooks port.Workbooks // without one, a workbook's rows are unavailable
 	Documents port.Documents // without one, so is the text of documents
 	Images    port.Images    // without one, no image can be made fit for a model

@@ -14,6 +14,7 @@ type Sources struct {
 	File    string            // a YAML file; it is never looked for, since the root may be untrusted
 
 	// FindRoot, if set, is asked when no source names a root. The project profile then replaces the default one.
+	// It may return none, for settings that are to be passed on to a process which finds its own.
 	FindRoot RootFinder
 }
 
@@ -27,6 +28,7 @@ type Loaded struct {
 
 	file    *document
 	origins map[*setting]string
+	implied layer // what a process that is given Args, and no root, will assume
 }
 
 // Load combines the sources. In order of precedence: flags, variables, the selected profile,
@@ -47,10 +49,13 @@ func Load(sources Sources) (*Loaded, error) {
 		if root, err = sources.FindRoot(loaded.Config); err != nil {
 			return nil, err
 		}
-		loaded, err = combine(file, layer{
+		implied := layer{
 			named(rootName):    {text: root, origin: "the current directory"},
 			named(profileName): {text: projectProfile, origin: "the current directory"},
-		}, env.layer, flags)
+		}
+		if loaded, err = combine(file, implied, env.layer, flags); err == nil && root == "" {
+			loaded.implied = implied
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,9 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // DefaultOrigin is the origin of a setting that no source gives.
 const DefaultOrigin = "default"
@@ -23,6 +26,11 @@ func (l *Loaded) Effective() []Effective {
 	return all
 }
 
+// IsSet reports whether some source gives the setting that has this flag.
+func (l *Loaded) IsSet(flag string) bool {
+	return slices.ContainsFunc(table(), func(s *setting) bool { return s.flag() == flag && l.origins[s] != "" })
+}
+
 // Profile returns the name of the profile in force.
 func (l *Loaded) Profile() string { return l.Config.profile }
 
@@ -36,7 +44,7 @@ func (l *Loaded) Args() []string {
 	// The first two settings bring in others, so what remains to be said is known only after them.
 	given := layer{}
 	for _, settings := range [][]*setting{{named(profileName)}, {named(fastPathConfigName)}, table()} {
-		reached, err := combine(l.file, nil, nil, given)
+		reached, err := combine(l.file, l.implied, nil, given)
 		for _, s := range settings {
 			if v := s.get(&l.Config); s.expand == nil && (err != nil || v != s.get(&reached.Config)) {
 				given[s] = v

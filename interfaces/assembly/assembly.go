@@ -27,7 +27,7 @@ var (
 	StateSet   = wire.NewSet(FindState, NewHistory, NewJournal, NewAudit)
 	ProcessSet = wire.NewSet(NewIsolator, NewPython)
 	CoreSet    = wire.NewSet(
-		wire.Struct(new(Closing)), NewPolicy, NewAnchor, NewOuterIgnores, NewReserve, NewTraces, NewHeld, NewWatch,
+		wire.Struct(new(Closing)), NewPolicy, NewAnchor, NewOuterIgnores, NewReserve, NewTraces, NewHeld, NewWatch, NewOriginals,
 		NewWorkbooks, NewReader, NewDocuments, NewImages, wire.Struct(new(guard.Ports), "*"), NewGuard, NewApp,
 	)
 )
@@ -54,6 +54,8 @@ type Wrappers struct {
 	Held     func(port.HeldStore) port.HeldStore
 	Reserve  func(port.Reserve) port.Reserve
 	Watch    func(port.WriteWatch) port.WriteWatch
+
+	Originals func(port.Originals) port.Originals
 
 	Workbooks func(port.Workbooks) port.Workbooks
 	Documents func(port.Documents) port.Documents

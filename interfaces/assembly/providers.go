@@ -134,6 +134,11 @@ func NewHeld(state StateDir, options Options) port.HeldStore {
 	return wrap[port.HeldStore](options.Wrap.Held, held.New(string(state)))
 }
 
+// NewOriginals provides the port.Originals.
+func NewOriginals(state StateDir, options Options) port.Originals {
+	return wrap[port.Originals](options.Wrap.Originals, history.NewOriginals(string(state)))
+}
+
 // NewWatch provides the port.WriteWatch.
 func NewWatch(paths *osfs.PathSandbox, options Options, c *Closing) (port.WriteWatch, func()) {
 	watch := index.NewWrites(paths.SandboxRoot())

@@ -61,6 +61,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	traceStore, cleanup8 := NewTraces(stateDir, options, closing)
 	heldStore := NewHeld(stateDir, options)
 	writeWatch, cleanup9 := NewWatch(pathSandbox, options, closing)
+	originals := NewOriginals(stateDir, options)
 	workbooks := NewWorkbooks(options)
 	reader, cleanup10 := NewReader(stateDir)
 	documents := NewDocuments(reader, options)
@@ -79,6 +80,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Traces:    traceStore,
 		Held:      heldStore,
 		Watch:     writeWatch,
+		Originals: originals,
 		Workbooks: workbooks,
 		Documents: documents,
 		Images:    images,

@@ -63,6 +63,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	traceStore, cleanup7 := assembly.NewTraces(stateDir, options, closing)
 	heldStore := assembly.NewHeld(stateDir, options)
 	writeWatch, cleanup8 := assembly.NewWatch(pathSandbox, options, closing)
+	originals := assembly.NewOriginals(stateDir, options)
 	workbooks := assembly.NewWorkbooks(options)
 	reader, cleanup9 := assembly.NewReader(stateDir)
 	documents := assembly.NewDocuments(reader, options)
@@ -81,6 +82,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Traces:    traceStore,
 		Held:      heldStore,
 		Watch:     writeWatch,
+		Originals: originals,
 		Workbooks: workbooks,
 		Documents: documents,
 		Images:    images,
