@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/memory"
@@ -76,7 +75,7 @@ func TestAnAdoptedEditIsUndone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, change.Steps, 5, "three files and two directories, but not the file that stayed as it was")
 
-	_, err = s.App.History.Undo(t.Context(), application.UndoRequest{})
+	_, err = s.App.History.Undo(t.Context(), guard.UndoRequest{})
 	require.NoError(t, err)
 	file, err := s.Files.Open(foreignPath(t, "a"))
 	require.NoError(t, err)

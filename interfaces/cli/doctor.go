@@ -13,7 +13,6 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
 
@@ -46,8 +45,16 @@ func newDoctor(s *settings) *cobra.Command {
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			s.takeRoots(args)
-			return s.once(assembly.OneLook, nil, func(ctx context.Context, box session) error {
+			loaded, err := s.load(nil)
+			if err != nil {
+				return err
+			}
+			noteAll(loaded.Warnings)
+			return onTrial(loaded, false, func(ctx context.Context, box session) error {
 				found := diagnose(ctx, box)
+				if root, err := rootOf(loaded.Config); err == nil && !exists(root) {
+					found.Root = root + " (made when it is first used)"
+				}
 				if asJSON {
 					return printJSON(found)
 				}
@@ -80,7 +87,7 @@ func diagnose(ctx context.Context, box session) diagnosis {
 	} else if d.Held = len(held); d.Held > 0 {
 		d.Advice = append(d.Advice, fmt.Sprintf("Held changes wait for you: %d. Commands read more slowly until you decide on them with 'mcp-sandbox approve'.", d.Held))
 	}
-	for _, advice := range []string{tier.Advice, profileAdvice(box.loaded, box.Root()), quotaAdvice(box.loaded.Config, box.Root())} {
+	for _, advice := range []string{tier.Advice, stateAdvice(box.state), profileAdvice(box.loaded, box.Root()), quotaAdvice(box.loaded.Config, box.Root())} {
 		if advice != "" {
 			d.Advice = append(d.Advice, advice)
 		}

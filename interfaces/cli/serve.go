@@ -82,7 +82,7 @@ func printConnectionHint(loaded *config.Loaded, root string) {
 	ask := command.Quote(append([]string{programName, "client-config", "CLIENT"}, loaded.Args()...))
 	fmt.Fprint(os.Stderr, escapeText(fmt.Sprintf(`
 Serving %s on stdin and stdout. This is meant to be started by an MCP client.
-To connect one (claude-desktop, claude-code, cursor, vscode or codex), run:
+To connect one (claude-desktop, claude-code, cursor, vscode, codex, gemini or opencode), run:
 
   %s
 

@@ -40,13 +40,19 @@ func (s *settings) within(ctx context.Context, use assembly.Use, findRoot config
 		return err
 	}
 	noteAll(loaded.Warnings)
-	ctx = guard.WithCaller(ctx, guard.Caller{Warning: func(warning domain.Warning) { note("%s", wording.Warning(warning)) }})
-	roots := &openRoots{options: assembly.Options{Log: newLog(loaded.Config, zerolog.WarnLevel), Use: use}}
-	defer roots.close()
 	here, err := settingsAt(loaded.Config, s.cwd)
 	if err != nil {
 		return err
 	}
+	return open(ctx, loaded, here, assembly.Options{Use: use}, work)
+}
+
+// open does work on the one root that here names.
+func open(ctx context.Context, loaded *config.Loaded, here config.Config, options assembly.Options, work func(context.Context, session) error) error {
+	ctx = guard.WithCaller(ctx, guard.Caller{Warning: func(warning domain.Warning) { note("%s", wording.Warning(warning)) }})
+	options.Log = newLog(loaded.Config, zerolog.WarnLevel)
+	roots := &openRoots{options: options}
+	defer roots.close()
 	box, err := roots.get(ctx, here)
 	if err != nil {
 		return err

@@ -12,13 +12,17 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 )
 
-const ignoreEnvFlag = "ignore-env"
+const (
+	ignoreEnvFlag = "ignore-env"
+	findRootFlag  = "find-root"
+)
 
 // settings collects the flags that every subcommand takes. Their text is left to the config package to read.
 type settings struct {
 	flags     map[string]string
 	file      string
 	ignoreEnv bool
+	findRoot  bool
 	cwd       string // which chooses among several roots; empty is the current directory
 }
 
@@ -28,6 +32,7 @@ func addSettings(root *cobra.Command) *settings {
 	flags.SortFlags = false
 	flags.StringVar(&s.file, "config", "", "A YAML `file` of settings.")
 	flags.BoolVar(&s.ignoreEnv, ignoreEnvFlag, false, "Ignore the MCP_SANDBOX_ variables.")
+	flags.BoolVar(&s.findRoot, findRootFlag, false, "With no root set, take the enclosing git work tree, or else this directory, as exec does.")
 	for _, setting := range config.Flags() {
 		flag := flags.VarPF(&settingFlag{setting, s.flags}, setting.Name, "", setting.Help)
 		if setting.Kind == "bool" {
@@ -43,6 +48,9 @@ func addSettings(root *cobra.Command) *settings {
 
 // load reads the settings. findRoot, if not nil, supplies the root when none is set.
 func (s *settings) load(findRoot config.RootFinder) (*config.Loaded, error) {
+	if findRoot == nil && s.findRoot {
+		findRoot = workTreeAround(".")
+	}
 	sources := config.Sources{Flags: s.flags, File: s.file, FindRoot: findRoot}
 	if !s.ignoreEnv {
 		sources.Environ = os.Environ()

@@ -1,0 +1,6 @@
+//go:build !unix
+
+package cli
+
+// checkWritable cannot tell here without making something.
+func checkWritable(string) error { return nil }
