@@ -13,6 +13,12 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 )
 
+// The room that is left for an error beside a stopped command's output.
+const (
+	errorBytes = 512
+	errorLines = 8
+)
+
 // Commands is the use cases that run a confined command to its end.
 type Commands struct {
 	guard   *guard.Guard
@@ -71,7 +77,11 @@ func (c *Commands) Run(ctx context.Context, request CommandRequest) (CommandResu
 	}
 	outcome, err := c.guard.Run(ctx, request.command(stdin, &cappedLog{printed, stop}))
 	printed.End()
-	ends := printed.Ends(0, limit)
+	budget := c.guard.Budget(ctx)
+	if err != nil { // its message shares the result
+		budget = budget.Less(min(errorBytes, budget.Bytes/2), errorLines)
+	}
+	ends := printed.Ends(0, budget)
 	result := CommandResult{Outcome: outcome, Output: ends.Text, Omitted: ends.Omitted}
 	if ends.Omitted > 0 {
 		result.OutputID, result.OmittedAt = c.outputs.keep(printed), ends.OmittedAt

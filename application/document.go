@@ -33,7 +33,7 @@ func (f *Files) ReadDocument(ctx context.Context, path domain.RelativePath, sele
 		if content.Size, content.Format = file.Entry().Size, format; err != nil {
 			return err
 		}
-		return content.showDocument(ctx, extracted, window, f.guard.Limits().MaxOutput)
+		return content.showDocument(ctx, extracted, window, f.guard.Budget(ctx))
 	})
 	return content, err
 }
@@ -66,11 +66,11 @@ func (f *Files) withDocument(ctx context.Context, operation string, path domain.
 }
 
 // showDocument pages through a document's Markdown as through a text file.
-func (c *Content) showDocument(ctx context.Context, extracted document.Text, window text.Window, budget int) error {
+func (c *Content) showDocument(ctx context.Context, extracted document.Text, window text.Window, budget text.Budget) error {
 	file, err := text.Open("", strings.NewReader(extracted.Markdown), int64(len(extracted.Markdown)), text.UTF8())
 	if err == nil {
 		c.Document = &extracted
-		c.Page, err = file.Page(ctx, window, budget)
+		c.Page, err = pageWithin(ctx, file, window, budget)
 	}
 	return err
 }

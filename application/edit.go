@@ -79,7 +79,7 @@ func (f *Files) Edit(ctx context.Context, request EditRequest) (Edited, error) {
 	if err != nil {
 		return Edited{}, err
 	}
-	return editor.report(f.guard.Limits().MaxOutput), nil
+	return editor.report(f.guard.Budget(ctx)), nil
 }
 
 // editor carries out one EditRequest in memory.
@@ -179,17 +179,17 @@ func (e *editor) apply(d *editedText, number int, edit Edit) error {
 }
 
 // report works out the diff, which needs no lock.
-func (e *editor) report(budget int) Edited {
+func (e *editor) report(budget text.Budget) Edited {
 	var diff strings.Builder
 	for _, d := range e.texts {
 		e.result.Files = append(e.result.Files, d.EditedFile)
-		if name := d.Path.String(); diff.Len() <= budget {
+		if name := d.Path.String(); diff.Len() <= budget.Bytes {
 			diff.WriteString(strings.ToValidUTF8(text.Diff("a/"+name, "b/"+name, d.before, d.document.Text()), "\uFFFD"))
 		}
 	}
 	e.result.Diff, e.result.Tolerated = diff.String(), legacyTolerated(e.result.Inexact)
-	if e.result.DiffCut = diff.Len() > budget; e.result.DiffCut {
-		e.result.Diff = e.result.Diff[:strings.LastIndexByte(e.result.Diff[:budget], '\n')+1]
+	if e.result.DiffCut = !budget.Holds(e.result.Diff); e.result.DiffCut {
+		e.result.Diff = e.result.Diff[:strings.LastIndexByte(budget.Head(e.result.Diff), '\n')+1]
 	}
 	return e.result
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/output"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
 const (
@@ -186,7 +187,7 @@ func (s *Jobs) Stop(ctx context.Context, id int) (JobReport, error) {
 	return s.report(ctx, j, j.unread.Take)
 }
 
-func (s *Jobs) report(ctx context.Context, j *job, take func(most int) output.Piece) (JobReport, error) {
+func (s *Jobs) report(ctx context.Context, j *job, take func(text.Budget) output.Piece) (JobReport, error) {
 	report := JobReport{JobStatus: j.status()}
 	if !report.Running {
 		j.printed.End()
@@ -201,7 +202,7 @@ func (s *Jobs) report(ctx context.Context, j *job, take func(most int) output.Pi
 	}
 	news := j.News()
 	report.Changes, report.Notices, report.Notes = news.Changes, news.Notices, news.Notes //nolint:staticcheck // one deprecated field fills another
-	piece := take(s.guard.Limits().MaxOutput)
+	piece := take(s.guard.Budget(ctx))
 	report.Output, report.Omitted, report.OmittedAt, report.More = piece.Text, piece.Omitted, piece.OmittedAt, piece.More
 	return report, nil
 }

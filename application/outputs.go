@@ -10,7 +10,6 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/output"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
 const (
@@ -57,7 +56,7 @@ func (o *Outputs) Read(ctx context.Context, id int, offset int64) (OutputPage, e
 	if err != nil {
 		return OutputPage{}, err
 	}
-	return outputPage(log, log.Page(offset, o.guard.Limits().MaxOutput)), ctx.Err()
+	return outputPage(log, log.Page(offset, o.guard.Budget(ctx))), ctx.Err()
 }
 
 // Search returns the lines from an offset on that an RE2 pattern matches, each after its own offset and a colon.
@@ -70,20 +69,19 @@ func (o *Outputs) Search(ctx context.Context, id int, pattern string, offset int
 	if err != nil {
 		return OutputPage{}, err
 	}
-	limit := o.guard.Limits().MaxOutput
+	budget := o.guard.Budget(ctx)
 	var lines []byte
-	var clipped int
+	var count, clipped, used int
 	piece, err := log.Search(ctx, offset, compiled, func(match output.Match) bool {
-		line := []byte(strconv.FormatInt(match.Offset, 10) + ":" + match.Text)
-		if len(lines)+len(line) >= limit {
-			if len(lines) > 0 {
-				return false
-			}
-			line, match.Clipped = text.TrimPartialRune(line[:limit-1]), true // a page must make progress
+		line := strconv.FormatInt(match.Offset, 10) + ":" + match.Text
+		shown := budget.Less(used+1, 0).Head(line)
+		if count > 0 && (shown != line || count == budget.Lines) { // the first line is taken in any case, so that a page makes progress
+			return false
 		}
-		if lines = append(append(lines, line...), '\n'); match.Clipped {
+		if match.Clipped || shown != line {
 			clipped++
 		}
+		lines, count, used = append(append(lines, shown...), '\n'), count+1, used+budget.Cost(shown)+1
 		return true
 	})
 	page := outputPage(log, piece)

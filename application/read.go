@@ -55,7 +55,7 @@ type FileContent struct {
 func (f *Files) Read(ctx context.Context, request ReadRequest) (Content, error) {
 	var content Content
 	err := runRead(ctx, f.guard, "Files.Read", func(v *guard.View) (err error) {
-		content, err = f.read(ctx, v, request, f.guard.Limits().MaxOutput, maxMedia)
+		content, err = f.read(ctx, v, request, f.guard.Budget(ctx), maxMedia)
 		return err
 	})
 	return content, err
@@ -64,27 +64,27 @@ func (f *Files) Read(ctx context.Context, request ReadRequest) (Content, error) 
 // ReadMany reads files into one result, leaving room for a heading over each. Small files come whole,
 // and the large ones share what is left. They are in the order asked for, less the last ones if no room is left.
 func (f *Files) ReadMany(ctx context.Context, paths []domain.RelativePath) ([]FileContent, error) {
-	const heading, smallestShare = 16, 256
+	const heading, headingLines, smallestShare = 16, 2, 256
 	var files []FileContent
 	err := runRead(ctx, f.guard, "Files.ReadMany", func(v *guard.View) error {
-		room := f.guard.Limits().MaxOutput
+		room := f.guard.Budget(ctx)
 		var order []int
 		for i, path := range paths {
 			needed := len(path.String()) + heading
-			if i > 0 && room-needed < (i+1)*smallestShare {
+			if i > 0 && room.Bytes-needed < (i+1)*smallestShare {
 				break
 			}
 			entry, _ := v.Probe(path) // only for the size; reading reports what is wrong
-			room, order = room-needed, append(order, i)
+			room, order = room.Less(needed, headingLines), append(order, i)
 			files = append(files, FileContent{Content: Content{Size: entry.Size}})
 		}
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(files[a].Size, files[b].Size) })
 		for done, i := range order {
-			content, err := f.read(ctx, v, ReadRequest{Path: paths[i], ForModel: true}, room/(len(order)-done), 0)
+			content, err := f.read(ctx, v, ReadRequest{Path: paths[i], ForModel: true}, room.Share(len(order)-done), 0)
 			content.Path = paths[i]
 			files[i] = FileContent{content, err}
-			if room -= len(content.Text); err != nil {
-				room -= len(domain.Explain(err).Error())
+			if room = room.Less(len(content.Text), strings.Count(content.Text, "\n")); err != nil {
+				room = room.Less(len(domain.Explain(err).Error()), 0)
 			}
 		}
 		return ctx.Err()
@@ -109,7 +109,7 @@ func (f *Files) ReadBytes(ctx context.Context, path domain.RelativePath) ([]byte
 }
 
 // read gives no media if mediaLimit is 0.
-func (f *Files) read(ctx context.Context, v *guard.View, request ReadRequest, budget int, mediaLimit int64) (Content, error) {
+func (f *Files) read(ctx context.Context, v *guard.View, request ReadRequest, budget text.Budget, mediaLimit int64) (Content, error) {
 	content, window := Content{Path: request.Path}, request.Window
 	named, asBase64, err := parseEncoding(v, request.Path, request.Encoding)
 	if err := cmp.Or(err, window.Check()); err != nil {
@@ -129,7 +129,7 @@ func (f *Files) read(ctx context.Context, v *guard.View, request ReadRequest, bu
 			}
 		}
 		if file.IsText() && !asBase64 {
-			content.Page, err = file.Page(ctx, window, budget)
+			content.Page, err = pageWithin(ctx, file, window, budget)
 			return err
 		}
 		playable := false
@@ -152,10 +152,22 @@ func (f *Files) read(ctx context.Context, v *guard.View, request ReadRequest, bu
 			return err
 		}
 		content.Base64 = true
-		content.Page, err = base64Page(file, entry.Size, window, budget)
+		content.Page, err = base64Page(file, entry.Size, window, budget.Bytes)
 		return err
 	})
 	return content, err
+}
+
+// pageWithin reads a page of too many lines again, with only the bytes that those which fit have.
+func pageWithin(ctx context.Context, file *text.File, window text.Window, budget text.Budget) (text.Page, error) {
+	page, err := file.Page(ctx, window, budget.Bytes)
+	if err != nil || budget.Lines == 0 || budget.Holds(page.Text) {
+		return page, err
+	}
+	if window.Tail > 0 {
+		return file.Page(ctx, window, len(budget.Tail(page.Text)))
+	}
+	return file.Page(ctx, window, len(budget.Head(page.Text)))
 }
 
 func refuseLines(content Content) error {

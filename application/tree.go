@@ -31,6 +31,7 @@ type branch struct {
 	ignores  *ignoreChain
 	children []*branch
 	cost     int // the size of its children
+	count    int // their number
 }
 
 // Outline yields a tree depth first, until yield returns false. It opens as many directories as fit in the
@@ -42,7 +43,8 @@ func (f *Files) Outline(ctx context.Context, request TreeRequest, size func(Node
 		if request.Depth < 0 {
 			return domain.InvalidArgument.Errorf("depth cannot be negative; leave it out to get as many levels as fit")
 		}
-		t := tree{walker: w, size: size, levels: cmp.Or(request.Depth, math.MaxInt), room: f.guard.Limits().MaxOutput}
+		budget := f.guard.Budget(ctx)
+		t := tree{walker: w, size: size, levels: cmp.Or(request.Depth, math.MaxInt), room: budget.Bytes, lines: cmp.Or(budget.Lines, math.MaxInt)}
 		top := &branch{Node: Node{Entry: w.start}, ignores: w.inherited()}
 		postponed, err := t.grow(ctx, []*branch{top}, f.guard.Policy().Rules().Rebuildable)
 		if err == nil {
@@ -59,6 +61,7 @@ type tree struct {
 	size   func(Node) int
 	levels int
 	room   int // bytes left
+	lines  int // nodes left
 }
 
 // grow opens directories a level at a time while they fit, and returns those whose names it was to postpone.
@@ -97,7 +100,7 @@ func (t *tree) read(ctx context.Context, b *branch) error {
 	entries, ignores, err := t.walker.children(ctx, t.walker.folder(b.Entry), b.ignores)
 	for _, entry := range entries {
 		child := &branch{Node: Node{Entry: entry, Depth: b.Depth + 1}, ignores: ignores}
-		b.cost += t.size(child.Node)
+		b.cost, b.count = b.cost+t.size(child.Node), b.count+1
 		if t.fits(b) {
 			b.children = append(b.children, child)
 		}
@@ -106,11 +109,11 @@ func (t *tree) read(ctx context.Context, b *branch) error {
 }
 
 // fits is always true of the top, whose entries go on further pages if they must.
-func (t *tree) fits(b *branch) bool { return b.cost <= t.room || b.Depth == 0 }
+func (t *tree) fits(b *branch) bool { return b.cost <= t.room && b.count <= t.lines || b.Depth == 0 }
 
 func (t *tree) open(b *branch) {
 	if b.Open = t.fits(b); b.Open {
-		t.room -= b.cost
+		t.room, t.lines = t.room-b.cost, t.lines-b.count
 		return
 	}
 	b.children, t.walker.coverage.Depth = nil, min(b.Depth, cmp.Or(t.walker.coverage.Depth, b.Depth))

@@ -4,6 +4,7 @@ package test
 
 import (
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,4 +60,24 @@ func TestASignalEndsTheServerCleanly(t *testing.T) {
 	raw.Post(1, "write_file", harness.Args{"path": "a.txt", "content": "A"})
 	require.Empty(t, raw.Results(1)[1].Code)
 	assert.Zero(t, raw.Signal(syscall.SIGTERM))
+}
+
+// Claude Code ends a server in this way.
+func TestSignalsInQuickSuccessionEndTheServerCleanly(t *testing.T) {
+	b := harness.New(t)
+	s := b.Serve()
+	s.OK("write_file", harness.Args{"path": "a.txt", "content": "A"})
+	process, err := os.FindProcess(s.PID())
+	require.NoError(t, err)
+	require.NoError(t, process.Signal(syscall.SIGINT))
+	ended := make(chan struct{})
+	go func() { // one of them comes while it cleans up, however briefly it does
+		defer close(ended)
+		for process.Signal(syscall.SIGTERM) == nil {
+			runtime.Gosched()
+		}
+	}()
+	assert.Zero(t, s.Signal(syscall.SIGTERM))
+	<-ended
+	assert.Contains(t, b.Read(".mcp-quota.json"), "a.txt")
 }

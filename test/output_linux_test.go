@@ -11,14 +11,6 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/test/internal/harness"
 )
 
-func countTo(last int) string {
-	var lines strings.Builder
-	for n := range last {
-		fmt.Fprintln(&lines, n+1)
-	}
-	return lines.String()
-}
-
 func TestCutOutputIsPagedAndSearched(t *testing.T) {
 	b := harness.New(t).Write("../second/a.txt", "")
 	s := b.Serve("--max-output", "2KB", b.Root, b.Path("../second"))

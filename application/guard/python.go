@@ -16,6 +16,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/output"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
 const (
@@ -155,7 +156,7 @@ func (p *Python) start(c *call.Call) (port.PythonProcess, error) {
 
 // ask carries out one request under the timeout.
 func (p *Python) ask(c *call.Call, process port.PythonProcess, request port.PythonRequest, timeout time.Duration) (port.PythonResult, error) {
-	request.MaxStdout = p.guard.limits.MaxOutput / 2
+	request.MaxStdout = p.guard.Budget(c.Ctx).Bytes / 2
 	result, err := p.within(c, timeout, func(ctx context.Context) (port.PythonResult, error) { return process.Run(ctx, request) })
 	if p.rules.LogExecutions {
 		logExecution(&c.Event, request, result, err)
@@ -168,10 +169,10 @@ func (p *Python) askInBatches(c *call.Call, process port.PythonProcess, program 
 	var named port.PythonCall // without the batch, which is a file's content
 	var first []port.PythonRow
 	result, err := p.within(c, timeout, func(ctx context.Context) (all port.PythonResult, err error) {
-		most := p.guard.limits.MaxOutput / 2
+		most := p.guard.Budget(c.Ctx).Bytes / 2
 		printed := output.NewLog(most, most) // the timeout ends endless printing
 		defer func() {
-			ends := printed.Ends(0, most)
+			ends := printed.Ends(0, text.Budget{Bytes: most})
 			all.Stdout, all.Omitted = ends.Text, ends.Omitted
 		}()
 		done := 0

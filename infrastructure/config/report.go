@@ -23,6 +23,9 @@ func (l *Loaded) Effective() []Effective {
 	return all
 }
 
+// ChoseMaxOutput reports whether some source sets the limit on output.
+func (l *Loaded) ChoseMaxOutput() bool { return l.origins[named("MAX_OUTPUT")] != "" }
+
 // Profile returns the name of the profile in force.
 func (l *Loaded) Profile() string { return l.Config.profile }
 

@@ -37,7 +37,7 @@ func newCall(s *settings) *cobra.Command {
 				return err
 			}
 			return s.once(assembly.OneCall, nil, func(ctx context.Context, box session) error {
-				server, err := box.roots.server(ctx, box.loaded.Config)
+				server, err := box.roots.server(ctx, box.loaded)
 				if err != nil {
 					return err
 				}

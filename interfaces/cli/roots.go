@@ -32,8 +32,8 @@ func (r *openRoots) get(ctx context.Context, settings config.Config) (*assembly.
 }
 
 // server opens every root, and offers the tools on them.
-func (r *openRoots) server(ctx context.Context, settings config.Config) (*mcpserver.Server, error) {
-	all, err := settings.Split()
+func (r *openRoots) server(ctx context.Context, loaded *config.Loaded) (*mcpserver.Server, error) {
+	all, err := loaded.Config.Split()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,9 @@ func (r *openRoots) server(ctx context.Context, settings config.Config) (*mcpser
 		}
 		apps[i] = box.App
 	}
-	return mcpserver.New(apps[0], mcpserver.Options{Version: version(), Log: r.options.Log, MoreRoots: apps[1:]}), nil
+	return mcpserver.New(apps[0], mcpserver.Options{
+		Version: version(), Log: r.options.Log, MoreRoots: apps[1:], KeepMaxOutput: loaded.ChoseMaxOutput(),
+	}), nil
 }
 
 // close leaves the exit code alone: by now, every change that was reported is safe on disk.

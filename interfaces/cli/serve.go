@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -15,6 +16,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 )
+
+const repeatGrace = 5 * time.Second
 
 // makeServe turns cmd into one that serves.
 func makeServe(cmd *cobra.Command, s *settings) *cobra.Command {
@@ -54,7 +57,7 @@ func serve(loaded *config.Loaded) error {
 	log := newLog(loaded.Config, zerolog.DebugLevel)
 	roots := openRoots{options: assembly.Options{Log: log}}
 	defer roots.close()
-	server, err := roots.server(ctx, loaded.Config)
+	server, err := roots.server(ctx, loaded)
 	if err != nil {
 		return err
 	}
@@ -66,12 +69,15 @@ func serve(loaded *config.Loaded) error {
 	return server.Serve(ctx, os.Stdin, os.Stdout)
 }
 
-// untilSignalled returns a context that ends on a request to stop. A second request ends the program at once.
+// untilSignalled returns a context that ends on a request to stop. A later request ends the program at once,
+// but not one that follows within repeatGrace: some clients send SIGINT and SIGTERM a moment apart, and mean one thing by both.
 func untilSignalled() (context.Context, context.CancelFunc) {
 	survivePipeClosing()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+	signalled, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// The grace also covers the program's last moments, after its caller has cleaned up.
+	ctx, cancel := context.WithCancel(signalled)
+	context.AfterFunc(ctx, func() { time.AfterFunc(repeatGrace, stopListening) })
+	return ctx, cancel
 }
 
 // survivePipeClosing makes a write to a reader that has gone an error, so that there is time to clean up.

@@ -21,10 +21,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
 
-const (
-	maxNotice       = 4 << 10
-	maxContinuation = 2 << 10 // of the notice
-)
+// maxContinuation is how much of a notice may repeat a call's arguments.
+const maxContinuation = 2 << 10
 
 // Result is what a tool answered.
 type Result struct {
@@ -61,6 +59,7 @@ func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mc
 	c := &Call{App: s.app, first: s.app, roots: s.roots, tool: t, log: s.options.Log, request: request, raw: arguments, result: Result{Meta: map[string]any{}}}
 	warn := func(warning domain.Warning) { c.warn(wording.Warning(warning)) }
 	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), t.Name())
+	c.Ctx = guard.WithBudget(c.Ctx, s.budgetFor(request))
 	if t.effect == Reads {
 		c.Ctx = guard.WithoutWrites(c.Ctx)
 	}
@@ -77,9 +76,9 @@ func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mc
 	return c
 }
 
-// finish words an error, and holds the result to what every result must be: UTF-8, and within MAX_OUTPUT.
+// finish words an error, and holds the result to what every result must be: UTF-8, and within its budget.
 func (c *Call) finish(err error) Result {
-	limit := c.App.Limits().MaxOutput
+	budget := c.budget()
 	text, escaped := escapeInvalid(c.result.Text)
 	if escaped {
 		c.Note(`Bytes that are not UTF-8 are shown as \xNN.`)
@@ -91,11 +90,11 @@ func (c *Call) finish(err error) Result {
 		message, _ := escapeInvalid(c.explain(err))
 		text = message + text
 	}
-	if len(text) > limit {
-		c.Note("The text was cut to %s (MCP_SANDBOX_MAX_OUTPUT).", domain.FormatSize(int64(limit)))
+	if !budget.Holds(text) {
+		c.Note("The text was cut to fit in %s (MCP_SANDBOX_MAX_OUTPUT, or what the client takes).", domain.FormatSize(int64(budget.Bytes)))
 	}
 	notice, _ := escapeInvalid(strings.Join(c.notes, "\n"))
-	c.result.Text, c.result.Notice = keepEnds(text, limit), keepEnds(notice, maxNotice)
+	c.result.Text, c.result.Notice = keepEnds(text, budget), keepEnds(notice, noticeBudget)
 	return c.result
 }
 
@@ -213,6 +212,19 @@ func (c *Call) continueWith(next args.Values) {
 	if len(encoded) <= maxContinuation {
 		c.Note("There is more. To continue, call %s with %s", c.tool.Name(), encoded)
 	} else {
-		c.Note("There is more. The arguments that continue it are in _meta.next.")
+		c.Note("There is more. To continue, call %s again with %s", c.tool.Name(), changedArguments(c.args, next))
 	}
+}
+
+// changedArguments words how a call's arguments differ from those before, for when they are too long to repeat.
+func changedArguments(before, next args.Values) string {
+	changed, removed := next.Since(before)
+	encoded, _ := changed.MarshalJSON() // as in continueWith
+	if len(encoded) > maxContinuation {
+		return "only what did not fit."
+	}
+	if len(removed) > 0 {
+		return fmt.Sprintf("the same arguments, but without %s, and with %s", strings.Join(removed, " or "), encoded)
+	}
+	return fmt.Sprintf("the same arguments, but %s", encoded)
 }

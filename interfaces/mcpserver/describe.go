@@ -51,7 +51,7 @@ var DescribeSandbox = claimedBy(touchesNoFile, NewTool(Reads, Spec{
 		"Secret, so never read or written: .env files, private SSH keys, .ssh, .aws and the like"+andPatterns(rules.Secrets),
 		"Protected, so never written: git's hooks and config, shell start-up files, editor and assistant settings"+andPatterns(rules.Protected),
 		"What a command writes to a secret or protected path is held until the user approves it.",
-		"A result holds at most "+domain.FormatSize(int64(c.App.Limits().MaxOutput))+" of text.")
+		"A result holds at most "+domain.FormatSize(int64(c.budget().Bytes))+" of text.")
 	lines = slices.Concat(lines, describeHistory(c.App), describeCommands(c))
 	if err := c.App.Python.Available(); err != nil {
 		lines = append(lines, "run_python is not available: "+wording.Explain(err).Message)

@@ -45,7 +45,7 @@ var DirectoryTree = NewTool(Reads, Spec{
 
 // sayPage has a page filled with the lines from offset on, and says what it leaves out.
 func (c *Call) sayPage(offset int, whenEmpty string, fill func(*page) (application.Coverage, error)) error {
-	p := &page{budget: c.App.Limits().MaxOutput}
+	p := &page{budget: c.budget()}
 	coverage, err := fill(p)
 	if err != nil {
 		return err

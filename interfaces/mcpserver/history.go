@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
@@ -46,9 +45,10 @@ func listChanges(c *Call, query application.HistoryQuery) error {
 		return err
 	}
 	var lines strings.Builder
+	budget := c.budget()
 	for i, change := range page.Changes {
 		line := c.summarize(change) + "\n"
-		if i > 0 && lines.Len()+len(line) > c.App.Limits().MaxOutput {
+		if i > 0 && (lines.Len()+len(line) > budget.Bytes || i == budget.Lines) {
 			page.Next = page.Changes[i-1].ID
 			break
 		}
@@ -83,7 +83,7 @@ func showChange(c *Call, id domain.ChangeID, path domain.RelativePath, start int
 
 // showDiff gives the part of a diff from start on. upTo makes its beginning.
 func showDiff(c *Call, start int, upTo func(maxBytes int) (diff string, cut bool, err error)) error {
-	limit := c.App.Limits().MaxOutput
+	limit := c.budget().Bytes
 	diff, cut, err := upTo(start + limit)
 	// A diff is cut at a line, so one long line calls for another try.
 	for most := 2 * (start + limit); err == nil && cut && len(diff) <= start; most *= 2 {
@@ -92,11 +92,9 @@ func showDiff(c *Call, start int, upTo func(maxBytes int) (diff string, cut bool
 	if err != nil {
 		return err
 	}
-	start, end := min(start, len(diff)), min(start+limit, len(diff))
-	for end > start+1 && end < len(diff) && !utf8.RuneStart(diff[end]) {
-		end--
-	}
-	c.result.Text = diff[start:end]
+	start = min(start, len(diff))
+	c.result.Text = c.budget().Head(diff[start:])
+	end := start + len(c.result.Text)
 	if cut || end < len(diff) {
 		c.continueWith(args.With(c.args, "byte_offset", int64(end)))
 	}

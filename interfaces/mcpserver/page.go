@@ -14,7 +14,7 @@ import (
 
 // page keeps as many lines as fit in one result.
 type page struct {
-	budget  int
+	budget  text.Budget
 	text    []byte
 	lines   int
 	clipped int // lines that are shown in part
@@ -24,12 +24,12 @@ type page struct {
 // add takes the next line, and reports whether there was room for it.
 func (p *page) add(line []byte, clipped bool) bool {
 	if p.lines > 0 {
-		if p.full = p.full || len(p.text)+1+len(line) > p.budget; p.full {
+		if p.full = p.full || p.lines == p.budget.Lines || len(p.text)+1+len(line) > p.budget.Bytes; p.full {
 			return false
 		}
 		p.text = append(p.text, '\n')
-	} else if len(line) > p.budget { // a page must make progress
-		line, clipped = text.TrimPartialRune(line[:p.budget]), true
+	} else if len(line) > p.budget.Bytes { // a page must make progress
+		line, clipped = text.TrimPartialRune(line[:p.budget.Bytes]), true
 	}
 	p.text, p.lines = append(p.text, line...), p.lines+1
 	if clipped {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
@@ -39,7 +40,7 @@ var RunPython = offeredToReaders(claimedBy(pythonClaim, NewTool(Alters, Spec{
 		PythonRequest: application.PythonRequest{
 			Source: application.PythonSource{Code: in.Code, Path: in.Path}, Timeout: in.Timeout,
 			Call:        port.PythonCall{Function: in.Function, Args: in.Args, Kwargs: in.Kwargs, Batch: in.Batch},
-			MaxVariable: min(wording.MaxVariable, c.App.Limits().MaxOutput/4),
+			MaxVariable: min(wording.MaxVariable, c.budget().Bytes/4),
 		},
 		Input: unlessBlank(in.Input), Output: unlessBlank(in.Output), Sheet: in.Sheet, Header: in.Header, Encoding: in.Encoding,
 	})
@@ -77,7 +78,7 @@ func pythonClaim(_ *application.App, in pythonArgs) schedule.Claim {
 // sayPython fits a result in MAX_OUTPUT by leaving out whole values, so that the payload is always JSON.
 func (c *Call) sayPython(run application.RowsResult) {
 	const punctuation = 64
-	result, limit := run.Python, c.App.Limits().MaxOutput
+	result, limit := run.Python, c.budget().Bytes
 	stdout := quoteWithin(result.Stdout, limit/2+punctuation)
 	if result.Omitted > 0 || len(stdout) < len(rawjson.Quote(result.Stdout)) {
 		c.Note("stdout is cut in the middle; print less to see all of it.")
@@ -105,11 +106,11 @@ func (c *Call) sayPython(run application.RowsResult) {
 	c.result.Text = string(append(payload, '}'))
 }
 
-// quoteWithin returns a JSON string of about room bytes at most, which holds text or else its ends.
-func quoteWithin(text string, room int) rawjson.Value {
-	quoted := rawjson.Quote(text)
-	for keep := min(len(text), room); len(quoted) > room && keep > 0; keep = keep * 3 / 4 {
-		quoted = rawjson.Quote(keepEnds(text, keep))
+// quoteWithin returns a JSON string of about room bytes at most, which holds a whole text or else its ends.
+func quoteWithin(whole string, room int) rawjson.Value {
+	quoted := rawjson.Quote(whole)
+	for keep := min(len(whole), room); len(quoted) > room && keep > 0; keep = keep * 3 / 4 {
+		quoted = rawjson.Quote(keepEnds(whole, text.Budget{Bytes: keep}))
 	}
 	return quoted
 }

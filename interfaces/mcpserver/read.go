@@ -182,18 +182,20 @@ func readSeveral(c *Call, raws []string) error {
 		return err
 	}
 	var payload strings.Builder
+	room := c.budget()
 	for i, file := range files {
 		name := wording.OneLine(file.path)
 		if file.Err != nil && name == "" {
 			name = fmt.Sprintf("paths[%d]", i) // a refused path may be one of the host's
 		}
 		section := c.section(name, file.FileContent)
-		if name == "" || i > 0 && payload.Len()+len(section) > c.App.Limits().MaxOutput {
+		if name == "" || i > 0 && !room.Holds(section) {
 			c.Note("The last %s did not fit.", wording.Count(len(raws)-i, "file", "files"))
 			c.continueWith(args.With(c.args, "paths", raws[i:]))
 			break
 		}
 		payload.WriteString(section)
+		room = room.Less(len(section), strings.Count(section, "\n"))
 		c.noteFile(name, file)
 	}
 	c.result.Text = payload.String()

@@ -30,6 +30,9 @@ type Options struct {
 	Log     zerolog.Logger // gets protocol faults and the causes of internal errors
 
 	MoreRoots []*application.App // which absolute paths reach; none may lie in another
+
+	// KeepMaxOutput says that the person chose the limit on output, so it is not lowered for a client that is known to cut results.
+	KeepMaxOutput bool
 }
 
 // Server is the tools on a root. It is safe for concurrent use.

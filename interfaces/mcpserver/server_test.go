@@ -30,7 +30,7 @@ func serverOnDisk(t testing.TB, log io.Writer) *Server {
 	return New(box.App, Options{Version: "1", Log: zerolog.New(log)})
 }
 
-func (s *Server) newCall(t *Tool) *Call { return &Call{App: s.app, tool: t, log: s.options.Log} }
+func (s *Server) newCall(t *Tool) *Call { return &Call{Ctx: t.Context(), App: s.app, tool: t, log: s.options.Log} }
 
 func TestCallTakesStringsAndGivesFacts(t *testing.T) {
 	server := serverOnDisk(t, io.Discard)
@@ -55,11 +55,11 @@ func TestEveryResultIsBoundedText(t *testing.T) {
 	c := serverOnDisk(t, io.Discard).newCall(ReadFile)
 	limit := c.App.Limits().MaxOutput
 	c.Say("\xff%s", strings.Repeat("€", limit/3))
-	c.warn(strings.Repeat("€", maxNotice))
+	c.warn(strings.Repeat("€", noticeBudget.Bytes))
 	result := c.finish(nil)
 	assert.True(t, strings.HasPrefix(result.Text, `\xff€`))
 	assert.True(t, len(result.Text) <= limit && utf8.ValidString(result.Text))
-	assert.True(t, len(result.Notice) <= maxNotice && utf8.ValidString(result.Notice))
+	assert.True(t, len(result.Notice) <= noticeBudget.Bytes && utf8.ValidString(result.Notice))
 	assert.Contains(t, result.Notice, "was cut")
 }
 

@@ -61,7 +61,7 @@ var GetQuotaStatus = NewTool(Reads, Spec{
 		answer.Largest = append(answer.Largest, largeFile{jsonPath(entry.Path), entry.Size})
 	}
 	for { // cut text would no longer be JSON, so entries go instead
-		if err := c.SayJSON(answer); err != nil || len(c.result.Text) <= c.App.Limits().MaxOutput || len(answer.Largest) == 0 {
+		if err := c.SayJSON(answer); err != nil || len(c.result.Text) <= c.budget().Bytes || len(answer.Largest) == 0 {
 			return err
 		}
 		answer.Largest = answer.Largest[:len(answer.Largest)-1]

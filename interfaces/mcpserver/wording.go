@@ -37,13 +37,3 @@ func escapeInvalid(text string) (string, bool) {
 	}
 	return escaped.String(), true
 }
-
-// keepEnds fits UTF-8 text in limit bytes by leaving out its middle.
-func keepEnds(text string, limit int) string {
-	const gap = "\n[…]\n"
-	if len(text) <= limit {
-		return text
-	}
-	half := max(0, limit-len(gap)) / 2
-	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
-}

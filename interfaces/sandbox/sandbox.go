@@ -44,7 +44,7 @@ func LoadConfig(file, profile string) (Config, error) {
 // Sandbox is an open root. It is safe for concurrent use, also beside other processes on the same root.
 type Sandbox struct {
 	core      *assembly.Sandbox
-	log       zerolog.Logger
+	serving   mcpserver.Options
 	temporary string // the directory that Close removes
 
 	life  context.Context // ends with Close
@@ -72,7 +72,9 @@ func OpenWith(ctx context.Context, settings Config, wrappers Wrappers) (*Sandbox
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{core: core, log: log}
+	s := &Sandbox{core: core, serving: mcpserver.Options{
+		Version: "library", Log: log, KeepMaxOutput: settings.MaxOutput != DefaultConfig().MaxOutput,
+	}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.shutDown)
 	return s, nil
@@ -106,7 +108,7 @@ func (s *Sandbox) Guard() *guard.Guard { return s.core.App.Guard() }
 // Serve offers the sandbox over MCP on in and out, with the built-in tools and these. It returns when in has
 // ended and every call is answered, when ctx ends, or on Close.
 func (s *Sandbox) Serve(ctx context.Context, in io.Reader, out io.Writer, extra ...*mcpserver.Tool) error {
-	server, err := mcpserver.New(s.core.App, mcpserver.Options{Version: "library", Log: s.log}).With(extra...)
+	server, err := mcpserver.New(s.core.App, s.serving).With(extra...)
 	if err != nil {
 		return err
 	}

@@ -12,19 +12,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/output"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
-func writeInPieces(w io.Writer, text string, piece int) {
-	for len(text) > 0 {
-		n := min(piece, len(text))
-		_, _ = w.Write([]byte(text[:n]))
-		text = text[n:]
+func writeInPieces(w io.Writer, all string, piece int) {
+	for len(all) > 0 {
+		n := min(piece, len(all))
+		_, _ = w.Write([]byte(all[:n]))
+		all = all[n:]
 	}
 }
 
-func logOf(head, tail int, text string, piece int) *output.Log {
+func logOf(head, tail int, all string, piece int) *output.Log {
 	log := output.NewLog(head, tail)
-	writeInPieces(log, text, piece)
+	writeInPieces(log, all, piece)
 	log.End()
 	return log
 }
@@ -34,7 +35,7 @@ func TestEndsKeepsHeadAndTail(t *testing.T) {
 	for i := range 300 {
 		fmt.Fprintf(&all, "é%d\n", i)
 		for _, piece := range []int{1, 7, 5000} {
-			ends := logOf(200, 200, all.String(), piece).Ends(0, 200)
+			ends := logOf(200, 200, all.String(), piece).Ends(0, text.Budget{Bytes: 200})
 			require.LessOrEqual(t, len(ends.Text), 200)
 			if all.Len() <= 200 {
 				require.Equal(t, all.String(), ends.Text)
@@ -58,7 +59,7 @@ func TestPagesGiveAllThatIsKeptAtItsOffset(t *testing.T) {
 			for pages := 0; page.More; pages++ {
 				require.Less(t, pages, 100, "no progress")
 				from := page.Next
-				page = log.Page(from, 16)
+				page = log.Page(from, text.Budget{Bytes: 16})
 				require.Equal(t, all[from+page.Omitted:page.Next], page.Text)
 				lost += page.Omitted
 			}
@@ -75,13 +76,13 @@ func TestAReaderGivesEachByteOnce(t *testing.T) {
 	for i := range len(want) {
 		_, _ = log.Write([]byte{want[i]})
 		if i%5 == 0 {
-			piece := reader.Take(4)
+			piece := reader.Take(text.Budget{Bytes: 4})
 			require.True(t, piece.Omitted == 0 && utf8.ValidString(piece.Text))
 			got.WriteString(piece.Text)
 		}
 	}
 	for piece := (output.Piece{More: true}); piece.More; {
-		piece = reader.Take(4)
+		piece = reader.Take(text.Budget{Bytes: 4})
 		got.WriteString(piece.Text)
 	}
 	assert.Equal(t, want, got.String())
@@ -89,7 +90,7 @@ func TestAReaderGivesEachByteOnce(t *testing.T) {
 
 func TestAReaderThatIsBehindOmitsTheOldest(t *testing.T) {
 	reader := output.NewReader(logOf(5, 10, strings.Repeat("x", 95)+"0123456789", 3))
-	assert.Equal(t, output.Piece{Text: "0123456789", Omitted: 95, Next: 105}, reader.Take(100))
+	assert.Equal(t, output.Piece{Text: "0123456789", Omitted: 95, Next: 105}, reader.Take(text.Budget{Bytes: 100}))
 }
 
 func TestASearchGivesOffsetsAndTellsOfTheGap(t *testing.T) {
@@ -126,7 +127,7 @@ func TestAWatchSeesEveryUnreadLine(t *testing.T) {
 		log := output.NewLog(10, 10)
 		reader := output.NewReader(log)
 		writeInPieces(log, c.read, 3)
-		reader.Take(10)
+		reader.Take(text.Budget{Bytes: 10})
 		writeInPieces(log, c.unread, 3)
 		watch := reader.Watch(regexp.MustCompile("^ready$"))
 		writeInPieces(log, c.later, 3)

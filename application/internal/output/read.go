@@ -7,8 +7,11 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
-// gapRoom is kept free for the line that stands between head and tail.
-const gapRoom = 48
+// These are kept free for the line that stands between head and tail.
+const (
+	gapBytes = 48
+	gapLines = 2
+)
 
 // Piece is a part of a Log, as text.
 type Piece struct {
@@ -19,48 +22,50 @@ type Piece struct {
 	More      bool  // something from Next on did not fit
 }
 
-// Page returns up to most bytes from an offset on. It stops before bytes that are lost, and the next page omits them.
-func (l *Log) Page(from int64, most int) Piece {
+// Page returns as much as fits from an offset on. It stops before bytes that are lost, and the next page omits them.
+func (l *Log) Page(from int64, budget text.Budget) Piece {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.page(from, from, most)
+	return l.page(from, from, budget)
 }
 
 // page omits what lies between from and start.
-func (l *Log) page(from, start int64, most int) Piece {
-	start, data := l.stretch(start, most)
+func (l *Log) page(from, start int64, budget text.Budget) Piece {
+	start, data := l.stretch(start, budget.Bytes)
 	end := start + int64(len(data))
 	if start > from {
 		data = fromRuneStart(data)
 		start = end - int64(len(data))
 	}
-	more := end < l.total
 	restIsLost := end == int64(len(l.head)) && end < l.tailStart()
-	if (more || !l.ended) && !restIsLost {
+	if (end < l.total || !l.ended) && !restIsLost {
 		data = text.TrimPartialRune(data)
 	}
-	return Piece{Text: string(data), Omitted: start - from, OmittedAt: from, Next: start + int64(len(data)), More: more}
+	shown := budget.Head(string(data))
+	return Piece{Text: shown, Omitted: start - from, OmittedAt: from, Next: start + int64(len(shown)), More: end < l.total || len(shown) < len(data)}
 }
 
-// Ends returns all from an offset on or, if that is more than most bytes, its head and its tail with a line between them.
-func (l *Log) Ends(from int64, most int) Piece {
+// Ends returns all from an offset on or, if that does not fit, its head and its tail with a line between them.
+func (l *Log) Ends(from int64, budget text.Budget) Piece {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.ends(from, most)
+	return l.ends(from, budget)
 }
 
-func (l *Log) ends(from int64, most int) Piece {
-	if l.total-from <= int64(most) {
-		return l.page(from, from, most)
+func (l *Log) ends(from int64, budget text.Budget) Piece {
+	if whole := l.page(from, from, budget); !whole.More && whole.Omitted == 0 {
+		return whole
 	}
-	half := max(0, most-gapRoom) / 2
+	half := budget.Less(gapBytes, gapLines).Share(2)
 	head := l.page(from, from, half)
 	if head.Omitted > 0 {
 		head = Piece{Next: from}
 	}
-	tail := l.page(head.Next, l.total-int64(half), half)
-	tail.Text = fmt.Sprintf("%s\n[%d bytes omitted]\n%s", head.Text, tail.Omitted, tail.Text)
-	return tail
+	last := l.page(head.Next, max(head.Next, l.total-int64(half.Bytes)), text.Budget{Bytes: half.Bytes})
+	tail := half.Tail(last.Text)
+	last.Omitted += int64(len(last.Text) - len(tail))
+	last.Text = fmt.Sprintf("%s\n[%d bytes omitted]\n%s", head.Text, last.Omitted, tail)
+	return last
 }
 
 func fromRuneStart(p []byte) []byte {

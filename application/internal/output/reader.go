@@ -16,20 +16,20 @@ type Reader struct {
 // NewReader returns a Reader to which all of the log is unread.
 func NewReader(log *Log) *Reader { return &Reader{log: log} }
 
-// Take returns up to most unread bytes. A reader that is further behind than the log's tail is long omits the oldest.
-func (r *Reader) Take(most int) Piece {
+// Take returns as much of what is unread as fits. A reader that is further behind than the log's tail is long omits the oldest.
+func (r *Reader) Take(budget text.Budget) Piece {
 	r.log.mu.Lock()
 	defer r.log.mu.Unlock()
-	piece := r.log.page(r.next, max(r.next, r.log.total-int64(r.log.tailSize)), most)
+	piece := r.log.page(r.next, max(r.next, r.log.total-int64(r.log.tailSize)), budget)
 	r.next = piece.Next
 	return piece
 }
 
 // TakeEnds returns all that is unread, cut as Log.Ends cuts it.
-func (r *Reader) TakeEnds(most int) Piece {
+func (r *Reader) TakeEnds(budget text.Budget) Piece {
 	r.log.mu.Lock()
 	defer r.log.mu.Unlock()
-	piece := r.log.ends(r.next, most)
+	piece := r.log.ends(r.next, budget)
 	r.next = piece.Next
 	return piece
 }

@@ -29,11 +29,21 @@ func (b *Box) Serve(flags ...string) *Server {
 // Connect starts a prepared command that serves MCP, and connects to it.
 func (b *Box) Connect(cmd *exec.Cmd) *Server {
 	b.t.Helper()
+	return b.connect(cmd, mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, nil), "")
+}
+
+// ServeTo is Serve for a client of the test's own, which speaks this revision of the protocol, or else the newest.
+func (b *Box) ServeTo(client *mcp.Client, revision string, flags ...string) *Server {
+	b.t.Helper()
+	return b.connect(b.Command(flags...), client, revision)
+}
+
+func (b *Box) connect(cmd *exec.Cmd, client *mcp.Client, revision string) *Server {
+	b.t.Helper()
 	process := start(b.t, cmd)
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	client := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, nil)
-	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: process.stdout, Writer: process.stdin}, nil)
+	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: process.stdout, Writer: process.stdin}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	require.NoError(b.t, err)
 	return &Server{Process: process, Session: session, box: b}
 }

@@ -1,6 +1,7 @@
 package args
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -48,6 +49,18 @@ func With[T string | int64 | []string](vs Values, name string, decoded T) Values
 // Without returns a copy that lacks these arguments.
 func (vs Values) Without(names ...string) Values {
 	return slices.DeleteFunc(slices.Clone(vs), func(v value) bool { return slices.Contains(names, v.name) })
+}
+
+// Since returns the arguments that are new or have another value than before, and the names of those that are gone.
+func (vs Values) Since(before Values) (changed Values, removed []string) {
+	for _, old := range before {
+		if !vs.Has(old.name) {
+			removed = append(removed, old.name)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(vs), func(v value) bool {
+		return slices.ContainsFunc(before, func(old value) bool { return reflect.DeepEqual(old, v) })
+	}), removed
 }
 
 // MarshalJSON writes arguments that decode to these values.
