@@ -31,6 +31,9 @@ func (l *Loaded) IsSet(flag string) bool {
 	return slices.ContainsFunc(table(), func(s *setting) bool { return s.flag() == flag && l.origins[s] != "" })
 }
 
+// ChoseMaxOutput reports whether some source sets the limit on output.
+func (l *Loaded) ChoseMaxOutput() bool { return l.origins[named("MAX_OUTPUT")] != "" }
+
 // Profile returns the name of the profile in force.
 func (l *Loaded) Profile() string { return l.Config.profile }
 
@@ -46,7 +49,9 @@ func (l *Loaded) Args() []string {
 	for _, settings := range [][]*setting{{named(profileName)}, {named(fastPathConfigName)}, table()} {
 		reached, err := combine(l.file, l.implied, nil, given)
 		for _, s := range settings {
-			if v := s.get(&l.Config); s.expand == nil && (err != nil || v != s.get(&reached.Config)) {
+			// These two follow the client unless they are set, so even their default values must be passed on.
+			isPinned := (s.name == timeoutName || s.name == "MAX_OUTPUT") && l.origins[s] != ""
+			if v := s.get(&l.Config); s.expand == nil && (err != nil || v != s.get(&reached.Config) || isPinned && reached.origins[s] == "") {
 				given[s] = v
 			}
 		}
