@@ -4,6 +4,7 @@ package test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"strings"
@@ -45,16 +46,15 @@ func (a hookAnswer) run(b *harness.Box) harness.Output {
 
 func TestHookAllowsOnlyTheFastRouteAndKeepsTheInput(t *testing.T) {
 	b := cliBoxWithCommands(t)
-	for script, permission := range map[string]string{"ls": "allow", "grep -n a b | head": "allow", "ls; touch x": "ask", "if (": "ask"} {
+	for script, permission := range map[string]string{"ls": "allow", "grep -n a b | head": "allow", "ls; touch x": "", "if (": ""} {
 		input := harness.Args{"command": script, "description": "look", "timeout": 5000.0, "future": harness.Args{"a": true}}
 		answer := hookAsk(t, b, b.Root, input)
 		assert.Equal(t, "PreToolUse", answer.HookEventName)
 		assert.Equal(t, permission, answer.PermissionDecision, script)
-		assert.NotEmpty(t, answer.PermissionDecisionReason)
 		assert.Contains(t, answer.UpdatedInput["command"], harness.Binary(t)+" exec ")
 
 		want := maps.Clone(input)
-		want["command"] = answer.UpdatedInput["command"]
+		want["command"], want["timeout"] = answer.UpdatedInput["command"], 10000
 		assert.Equal(t, hookEvent("", want), hookEvent("", answer.UpdatedInput))
 	}
 	assert.Empty(t, b.Snapshot("."))
@@ -86,6 +86,37 @@ func TestHookHonoursTimeoutAndBackground(t *testing.T) {
 	assert.Zero(t, code(harness.Args{"command": "sleep 0.1", "run_in_background": true}, "--max-timeout=1ms"))
 }
 
+func TestHookTimeoutsAgreeWithTheClients(t *testing.T) {
+	b := cliBoxWithCommands(t)
+	check := func(ours string, theirs float64, flags ...string) {
+		t.Helper()
+		input := hookAsk(t, b, b.Root, harness.Args{"command": "ls"}, flags...).UpdatedInput
+		assert.Contains(t, input["command"], " --timeout="+ours+" ")
+		assert.Equal(t, theirs, input["timeout"])
+	}
+	check("2m", 125000)
+	check("30s", 35000, "--timeout=30s")
+	check("1m", 65000, "--max-timeout=1m")
+	b.Setenv("BASH_DEFAULT_TIMEOUT_MS=240000")
+	check("4m", 245000)
+}
+
+// The client may put the line in brackets of its own, which the script must not be able to close.
+func TestHookShowsTheCommandsToTheClientAndRunsThemOnlyConfined(t *testing.T) {
+	b := cliBoxWithCommands(t)
+	line := hookAsk(t, b, b.Root, harness.Args{"command": `echo "$(git push)" && r\m "a b" > log`}).UpdatedInput["command"].(string)
+	assert.True(t, strings.HasSuffix(line, `; exit 125; git push; echo '"$(git push)"'; rm 'a b' > log`), line)
+
+	outside := b.Path("../outside")
+	for _, script := range []string{"touch %s", "} | touch %s; {", ") | touch %s; (", `echo '\'; touch %s; echo \''\'`, "echo `touch %s` > '$(touch %[1]s)'", "'; touch %s; '"} {
+		line := hookAsk(t, b, b.Root, harness.Args{"command": fmt.Sprintf(script, outside)}).UpdatedInput["command"].(string)
+		for _, brackets := range []string{"%s", "{ %s\n}", "( %s )"} {
+			b.Finish(b.Program("bash", "-c", fmt.Sprintf(brackets, line)))
+			assert.NoFileExists(t, outside, line)
+		}
+	}
+}
+
 func TestHookBlocksOnEveryFailure(t *testing.T) {
 	b := cliBoxWithCommands(t)
 	for event, reason := range map[string]string{
@@ -96,7 +127,7 @@ func TestHookBlocksOnEveryFailure(t *testing.T) {
 		hookEvent(b.Root, nil): "command",
 		hookEvent(b.Root, harness.Args{"command": 5}):                              "command",
 		hookEvent(b.Root, harness.Args{"command": "ls\x00"}):                       "command",
-		hookEvent(b.Root, harness.Args{"command": strings.Repeat("x", 1<<17)}):     "longer than",
+		hookEvent(b.Root, harness.Args{"command": strings.Repeat("x", 1<<16)}):     "longer than",
 		hookEvent(b.Root, harness.Args{"command": "ls", "timeout": "soon"}):        "timeout",
 		hookEvent(b.Root, harness.Args{"command": "ls", "run_in_background": "1"}): "run_in_background",
 		hookEvent(b.Root+"-other", harness.Args{"command": "ls"}):                  "outside the root",
@@ -123,11 +154,6 @@ func TestHookAuditsARefusal(t *testing.T) {
 	assert.Regexp(t, `"operation":"hook".*touch x.*forbidden.*\n.*"operation":"hook".*forbidden`, b.Read("../audit.log"))
 }
 
-func TestHookLeavesOtherToolsAlone(t *testing.T) {
-	out := harness.New(t).RunWithInput(`{"tool_name":"Read","tool_input":{"file_path":"a"}}`, "hook")
-	assert.Equal(t, harness.Output{}, out)
-}
-
 func TestHookEntryWorksAndFailsClosed(t *testing.T) {
 	b := cliBoxWithCommands(t).Setenv("MCP_SANDBOX_ROOT=")
 	groups := cliJSON[map[string]map[string][]struct {
@@ -135,7 +161,7 @@ func TestHookEntryWorksAndFailsClosed(t *testing.T) {
 		Hooks   []struct{ Type, Command string }
 	}](t, cliOK(t, b, "client-config", "hook").Stdout)["hooks"]["PreToolUse"]
 	require.Len(t, groups, 1)
-	assert.Equal(t, "Bash", groups[0].Matcher)
+	assert.Equal(t, "*", groups[0].Matcher)
 	assert.Equal(t, "command", groups[0].Hooks[0].Type)
 
 	run := func(line string) harness.Output {

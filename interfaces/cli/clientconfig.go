@@ -86,7 +86,7 @@ func (c *clientConfig) printServer(client clients.Client) error {
 	if c.findRoot {
 		argv = append(argv, "--"+findRootFlag)
 	}
-	server := clients.Server{Name: c.serverName, Argv: argv, Variables: variablesOf(*settings), LongestCall: max(settings.MaxTimeout, settings.PythonTimeout)}
+	server := clients.Server{Name: c.serverName, Argv: argv, FindsRoot: c.findRoot, Variables: variablesOf(*settings), LongestCall: max(settings.MaxTimeout, settings.PythonTimeout)}
 	if loaded.IsSet("max-output") {
 		server.MaxOutput = settings.MaxOutput
 	}

@@ -23,6 +23,7 @@ type Client struct {
 type Server struct {
 	Name        string
 	Argv        []string
+	FindsRoot   bool     // so one entry serves every project
 	Variables   []string // that it reads from the environment
 	LongestCall time.Duration
 	MaxOutput   int64 // if the owner has set it; otherwise the server fits its results to the client

@@ -18,8 +18,24 @@ func (s Server) stdio() object {
 	return object{"type": "stdio", "command": s.Argv[0], "args": s.Argv[1:]}
 }
 
-func (s Server) addCommand(words ...string) string {
-	return "or run: " + command.Quote(slices.Concat(words, s.Argv))
+// addAdvice ends in the command, so that it can be copied.
+func addAdvice(remark string, words ...[]string) string {
+	return fmt.Sprintf("or, %s, run: %s", remark, command.Quote(slices.Concat(words...)))
+}
+
+// scope returns where a client's own command is to put the entry, given its word for this project alone.
+func (s Server) scope(thisProject string) string {
+	if s.FindsRoot {
+		return "user"
+	}
+	return thisProject
+}
+
+func (s Server) reach() string {
+	if s.FindsRoot {
+		return "for every project"
+	}
+	return "in your project"
 }
 
 func coverAdvice(client, tools string) string {
@@ -57,7 +73,7 @@ func vsCode(s Server) Entry {
 		Where: ".vscode/mcp.json in your project, or the file that 'MCP: Open User Configuration' opens",
 		Text:  text,
 		Advice: []string{
-			"or run: " + command.Quote([]string{"code", "--add-mcp", string(line)}),
+			addAdvice("for every project", []string{"code", "--add-mcp", string(line)}),
 			"its own terminal and file tools go round the sandbox; turn them off under Configure Tools in the chat",
 		},
 	}
@@ -69,7 +85,7 @@ func claudeCode(s Server) Entry {
 		Where: ".mcp.json in your project",
 		Text:  indented(object{"mcpServers": object{s.Name: s.stdio()}}),
 		Advice: []string{
-			s.addCommand("claude", "mcp", "add", "--transport", "stdio", s.Name, "--") + " (with --scope user, for every project)",
+			addAdvice(s.reach(), []string{"claude", "mcp", "add", "--scope", s.scope("local"), "--transport", "stdio", s.Name, "--"}, s.Argv),
 			"for unattended use: claude -p PROMPT --allowedTools " + command.Quote([]string{"mcp__" + s.Name}),
 			coverAdvice("claude-code", "them"),
 			"or turn them off: claude --disallowedTools Bash Monitor PowerShell Read Grep Edit Write NotebookEdit",
@@ -94,7 +110,7 @@ func codex(s Server) Entry {
 		Text: fmt.Sprintf("[mcp_servers.%s]\ncommand = %s\nargs = %s\ntool_timeout_sec = %d\nenv_vars = [%s]\n",
 			name, program, args, int64(s.timeout().Seconds()), strings.Join(s.variables(), ", ")),
 		Advice: []string{
-			s.addCommand("codex", "mcp", "add", s.Name, "--") + " (and then add the other keys)",
+			addAdvice("for its command and args alone", []string{"codex", "mcp", "add", s.Name, "--"}, s.Argv),
 			`for unattended use, add to the entry: default_tools_approval_mode = "approve"`,
 			coverAdvice("codex", "its shell and its patches"),
 			"or turn them off: codex --disable shell_tool --sandbox read-only",
@@ -121,12 +137,12 @@ func gemini(s Server) Entry {
 	if s.MaxOutput > 0 {
 		settings["tools"] = object{"truncateToolOutputThreshold": s.resultSize()}
 	}
-	add := []string{"gemini", "mcp", "add", "--timeout", strconv.FormatInt(milliseconds, 10), s.Name, s.Argv[0], "--"}
+	add := []string{"gemini", "mcp", "add", "--scope", s.scope("project"), "--timeout", strconv.FormatInt(milliseconds, 10), s.Name, s.Argv[0], "--"}
 	return Entry{
 		Where: "~/.gemini/settings.json, or .gemini/settings.json in your project",
 		Text:  indented(settings),
 		Advice: []string{
-			"or run: " + command.Quote(slices.Concat(add, s.Argv[1:])) + " (with --scope user, for every project)",
+			addAdvice(s.reach(), add, s.Argv[1:]),
 			`it starts servers only in a folder that you have trusted; for unattended use, add to the entry: "trust": true`,
 			coverAdvice("gemini", "its shell"),
 			`or turn them off: {"tools": {"exclude": ["run_shell_command", ` + geminiFileTools + `]}}`,
@@ -143,7 +159,7 @@ func openCode(s Server) Entry {
 		Where: "~/.config/opencode/opencode.json, or opencode.json in your project",
 		Text:  indented(settings),
 		Advice: []string{
-			s.addCommand("opencode", "mcp", "add", s.Name, "--") + " (and then add the timeout)",
+			addAdvice("for its command alone", []string{"opencode", "mcp", "add", s.Name, "--"}, s.Argv),
 			"unattended use needs nothing more",
 			coverAdvice("opencode", "its shell"),
 			`or turn them off: {"permission": {"bash": "deny", ` + openCodeFileTools + `}}`,
