@@ -34,7 +34,7 @@ func TestClientConfigEntriesStartTheSameServerFromAnywhere(t *testing.T) {
 
 			var entry clientEntry
 			if c.client == "codex" {
-				values := regexp.MustCompile(`^\[mcp_servers\.mcp-sandbox\]\ncommand = (".*")\nargs = (\[.*\])\ntool_timeout_sec = 660\n`).FindStringSubmatch(printed)
+				values := regexp.MustCompile(`^\[mcp_servers\.mcp-sandbox\]\ncommand = (".*")\nargs = (\[.*\])\ntool_timeout_sec = 1260\n`).FindStringSubmatch(printed)
 				require.NotNil(t, values, printed)
 				entry = clientEntry{Command: cliJSON[string](t, values[1]), Args: cliJSON[[]string](t, values[2])}
 			} else {
@@ -105,7 +105,7 @@ func TestClientConfigRefusesWhatAClientWouldExpand(t *testing.T) {
 
 func TestNoHookIsPrintedWhereCommandsCannotBeConfined(t *testing.T) {
 	b := harness.New(t)
-	if runtime.GOOS == "linux" {
+	if runtime.GOOS != "windows" { // which has no tier anyway
 		b.Setenv("MCP_SANDBOX_ALLOW_COMMANDS=false")
 	}
 	for _, client := range []string{"claude-code", "codex", "gemini", "opencode"} {

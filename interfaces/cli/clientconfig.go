@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/cli/internal/clients"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/cli/internal/hook"
@@ -87,7 +89,10 @@ func (c *clientConfig) printServer(client clients.Client) error {
 		argv = append(argv, "--"+findRootFlag)
 	}
 	server := clients.Server{Name: c.serverName, Argv: argv, FindsRoot: c.findRoot, Variables: variablesOf(*settings), LongestCall: max(settings.MaxTimeout, settings.PythonTimeout)}
-	if loaded.IsSet("max-output") {
+	if settings.Ask {
+		server.LongestCall += guard.AnswerTime
+	}
+	if loaded.ChoseMaxOutput() {
 		server.MaxOutput = settings.MaxOutput
 	}
 	return printEntry(client.Entry(server))
@@ -118,6 +123,9 @@ func (c *clientConfig) printHook() error {
 	}); err != nil {
 		note("no hook is printed, since commands cannot be confined here; turn the client's own shell off instead")
 		return err
+	}
+	if client == hook.OpenCode && loaded.Config.Root == "" && runtime.GOOS != "linux" {
+		return usagef("only on Linux can the shell of %s find its project; name a root", client)
 	}
 	argv := append([]string{program, "hook"}, loaded.Args()...)
 	if client != hook.ClaudeCode {
