@@ -15,7 +15,7 @@ import (
 )
 
 func foreignBox(t *testing.T, historySize int64) *sandboxtest.Sandbox {
-	rules := domain.Rules{AllowHidden: true, AllowDirectoryOps: true, AllowBinary: true, MaxFileSize: 100}
+	rules := domain.Rules{AllowHidden: true, AllowDirectoryOps: true, AllowBinary: true, MaxFileSize: 100, CommandSecrets: []string{".env"}}
 	s := sandboxtest.New(t, rules, func(c *guard.Config) {
 		c.Ports.Originals, c.Ports.History = memory.Originals{}, memory.NewHistory(historySize)
 	})

@@ -118,7 +118,7 @@ func TestNoHookIsPrintedWhereCommandsCannotBeConfined(t *testing.T) {
 }
 
 func TestDoctorCreatesNothing(t *testing.T) {
-	b := harness.New(t).Write("a.txt", "").Write("../tmp/keep", "")
+	b := harness.New(t).Write("a.txt", "").Write("../tmp/keep", "").Write("../home/.npm/_cacache/index", "")
 	b.Setenv("TMPDIR="+b.Path("../tmp"), "TMP="+b.Path("../tmp"), "MCP_SANDBOX_AUDIT_LOG="+b.Path("../audit.log"))
 	before := b.Snapshot("..")
 	found := cliJSON[struct {

@@ -3,6 +3,7 @@ package guard
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"slices"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
@@ -28,14 +29,22 @@ func (v *View) Withheld(dir domain.RelativePath) ([]domain.RelativePath, error) 
 	if err != nil || entry.Kind != domain.Directory {
 		return nil, err
 	}
-	restrictions, err := v.guard.runner.Masks.ForReading(v.call.Ctx)
 	var withheld []domain.RelativePath
-	for _, path := range restrictions.Masked() {
-		if path.Within(entry.Path) {
-			withheld = append(withheld, path.Rebase(entry.Path, domain.RelativePath{}))
+	for pending := []domain.RelativePath{entry.Path}; len(pending) > 0 && v.call.Ctx.Err() == nil; pending = pending[1:] {
+		entries, err := v.guard.ports.Files.Names(pending[0])
+		if err != nil && !errors.Is(err, domain.PermissionDenied) && !errors.Is(err, domain.FileNotFound) { // which nobody can search
+			return nil, err
+		}
+		for _, inner := range entries {
+			if !v.guard.judge.Readable(inner.Path, inner.Kind) {
+				withheld = append(withheld, inner.Path.Rebase(entry.Path, domain.RelativePath{}))
+			} else if inner.Kind == domain.Directory {
+				pending = append(pending, inner.Path)
+			}
 		}
 	}
-	return withheld, err
+	slices.SortFunc(withheld, domain.RelativePath.Compare)
+	return withheld, v.call.Ctx.Err()
 }
 
 // Permit fails as Write or Remove would for these edits. Otherwise it keeps what they are about to destroy, for Adopt with the same key.

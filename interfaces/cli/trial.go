@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -39,7 +40,7 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(temporary)) }()
+	defer func() { err = errors.Join(err, removeTrial(temporary)) }()
 	here.StateDir, here.AuditLog = filepath.Join(temporary, "state"), ""
 	if anywhere {
 		here.Root, here.MoreRoots, here.ReadRoots, here.ReadDirs, here.WriteDirs = filepath.Join(temporary, "root"), nil, nil, nil, nil
@@ -52,6 +53,17 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 		box.state = state
 		return work(ctx, box)
 	})
+}
+
+// removeTrial first opens up the directories that an overlay has made unreadable.
+func removeTrial(dir string) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return err
+	})
+	return os.RemoveAll(dir)
 }
 
 // rootOf returns the root's absolute path, without making the default one.
