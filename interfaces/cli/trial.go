@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -16,7 +15,7 @@ import (
 
 // onTrial opens the sandbox to find out what works, and leaves nothing behind: its state is in a temporary directory,
 // and so is the root if anywhere is set. Only the held changes are the real ones.
-func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, session) error) (err error) {
+func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, session) error) error {
 	ctx, stop := untilSignalled()
 	defer stop()
 	root, err := rootOf(loaded.Config)
@@ -40,7 +39,11 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, removeTrial(temporary)) }()
+	defer func() {
+		if err := removeTrial(temporary); err != nil {
+			note("%s is left behind: %v", temporary, err)
+		}
+	}()
 	here.StateDir, here.AuditLog = filepath.Join(temporary, "state"), ""
 	if anywhere {
 		here.Root, here.MoreRoots, here.ReadRoots, here.ReadDirs, here.WriteDirs = filepath.Join(temporary, "root"), nil, nil, nil, nil
@@ -55,15 +58,18 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 	})
 }
 
-// removeTrial first opens up the directories that an overlay has made unreadable.
+// removeTrial is os.RemoveAll for a tree in which an overlay has made directories unreadable.
 func removeTrial(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
+	_ = os.Chmod(dir, 0o700)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		remove := os.Remove
+		if entry.IsDir() {
+			remove = removeTrial
 		}
-		return err
-	})
-	return os.RemoveAll(dir)
+		err = errors.Join(err, remove(filepath.Join(dir, entry.Name())))
+	}
+	return errors.Join(err, os.Remove(dir))
 }
 
 // rootOf returns the root's absolute path, without making the default one.
