@@ -17,7 +17,7 @@ func (s *site) fromMachine(namespaces, overlays bool) (env []string, files []mes
 	env, files = s.caches.Settings()
 	env, files = slices.Concat(env, s.certificateEnv), slices.Concat(files, s.certificates.Files)
 	// With a network, a tool does better with a cache of its own than with one that it cannot add to.
-	if overlays || !s.options.hasProxy(namespaces) {
+	if overlays || s.options.Proxy == nil || s.options.NoHostListed {
 		pointers, pointing := s.caches.Pointers(overlays)
 		env, files = append(env, pointers...), append(files, pointing...)
 	}
