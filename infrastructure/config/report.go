@@ -1,6 +1,9 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // DefaultOrigin is the origin of a setting that no source gives.
 const DefaultOrigin = "default"
@@ -23,6 +26,11 @@ func (l *Loaded) Effective() []Effective {
 	return all
 }
 
+// IsSet reports whether some source gives the setting that has this flag.
+func (l *Loaded) IsSet(flag string) bool {
+	return slices.ContainsFunc(table(), func(s *setting) bool { return s.flag() == flag && l.origins[s] != "" })
+}
+
 // ChoseMaxOutput reports whether some source sets the limit on output.
 func (l *Loaded) ChoseMaxOutput() bool { return l.origins[named("MAX_OUTPUT")] != "" }
 
@@ -39,9 +47,11 @@ func (l *Loaded) Args() []string {
 	// The first two settings bring in others, so what remains to be said is known only after them.
 	given := layer{}
 	for _, settings := range [][]*setting{{named(profileName)}, {named(fastPathConfigName)}, table()} {
-		reached, err := combine(l.file, nil, nil, given)
+		reached, err := combine(l.file, l.implied, nil, given)
 		for _, s := range settings {
-			if v := s.get(&l.Config); s.expand == nil && (err != nil || v != s.get(&reached.Config)) {
+			// These two follow the client unless they are set, so even their default values must be passed on.
+			isPinned := (s.name == timeoutName || s.name == "MAX_OUTPUT") && l.origins[s] != ""
+			if v := s.get(&l.Config); s.expand == nil && (err != nil || v != s.get(&reached.Config) || isPinned && reached.origins[s] == "") {
 				given[s] = v
 			}
 		}
