@@ -50,7 +50,13 @@ func TestCLIHelpVersionAndCompletions(t *testing.T) {
 	b := harness.New(t)
 	assert.Regexp(t, `^mcp-sandbox \d+\.\d+\.\d+\S*\n$`, cliOK(t, b, "--version").Stdout)
 	help := cliOK(t, b, "--help").Stdout
-	assert.Contains(t, help, "--max-file-size")
+	assert.Less(t, strings.Count(help, "\n"), 32)
+	assert.NotRegexp(t, `.{81}`, help)
+	assert.Contains(t, cliOK(t, b, "--help-all").Stdout, "--max-file-size")
+	brief := cliOK(t, b, "doctor", "--timeout", "1m", "--read-only=false").Stdout
+	assert.Regexp(t, `(?s)^(Ready|File tools).*\n  timeout +1m`, brief)
+	assert.NotContains(t, brief, "read-only ")
+	assert.Contains(t, cliOK(t, b, "doctor", "--all").Stdout, "read-only ")
 	for _, name := range []string{"serve", "call", "exec", "python", "history", "undo", "hook", "doctor", "client-config"} {
 		assert.Contains(t, help, "\n  "+name+" ")
 		assert.Contains(t, cliOK(t, b, name, "--help").Stdout, "mcp-sandbox "+name)

@@ -49,9 +49,8 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   programName + " [flags] [ROOT...]",
 		Short: "Give an AI assistant a directory to work in",
-		Long: `mcp-sandbox gives an AI assistant one directory to work in, over MCP: files,
-shell commands and Python, under one policy, with every change undoable.
-With no command it serves ROOT on stdin and stdout.`,
+		Long: `mcp-sandbox lets an AI assistant use files, commands and Python in one folder,
+and lets you undo what it did. With no command it serves ROOT over MCP.`,
 		Example: `  mcp-sandbox client-config claude-desktop --root ~/notes
   mcp-sandbox exec -- make test
   mcp-sandbox diff
@@ -66,6 +65,7 @@ With no command it serves ROOT on stdin and stdout.`,
 		newCall(s), newExec(s), newPython(s), newHistory(s), newDiff(s), newUndo(s), newApprove(s), newHook(s), newDoctor(s), newClientConfig(s),
 	)
 	addVersionFlag(root)
+	addHelpAll(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetUsageFunc(printUsage)
 	return root

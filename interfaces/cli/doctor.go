@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,10 +39,10 @@ type verdict struct {
 }
 
 func newDoctor(s *settings) *cobra.Command {
-	var asJSON bool
+	var asJSON, all bool
 	cmd := &cobra.Command{
 		Use:   "doctor [ROOT]",
-		Short: "Show the settings in force and what this machine can confine",
+		Short: "Say what will work here, and what mends the rest",
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			s.takeRoots(args)
@@ -58,12 +59,13 @@ func newDoctor(s *settings) *cobra.Command {
 				if asJSON {
 					return printJSON(found)
 				}
-				_, err := os.Stdout.WriteString(found.render(paletteFor(os.Stdout), terminalWidth()))
+				_, err := os.Stdout.WriteString(found.render(paletteFor(os.Stdout), terminalWidth(), all))
 				return err
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON.")
+	cmd.Flags().BoolVar(&all, "all", false, "List every setting, and not only those that differ from the defaults.")
 	return cmd
 }
 
@@ -103,19 +105,27 @@ func verdictOf(err error) verdict {
 	return verdict{Ready: true}
 }
 
-// render puts the findings after the settings, where they stay on the screen.
-func (d diagnosis) render(colours palette, width int) string {
-	p := &page{colours: colours, width: width}
-	p.heading("Settings (the default, unless a source is named)")
-	for _, setting := range d.Settings {
-		text, tone := strings.ReplaceAll(setting.Value, ",", ", "), plain
-		if setting.Origin != config.DefaultOrigin {
-			text, tone = text+" (from "+setting.Origin+")", cyan
-		}
-		p.row(setting.Name, len("fast-path-fallback-to-sandbox"), tone, text)
+// summary is the verdict in one line.
+func (d diagnosis) summary() (text string, tone style) {
+	switch {
+	case !d.Commands.Ready && !d.Python.Ready:
+		return "File tools are ready. Commands and Python are refused.", red
+	case !d.Commands.Ready:
+		return "File tools and Python are ready. Commands are refused.", red
+	case !d.Python.Ready:
+		return "File tools and commands are ready. Python is refused.", red
+	case len(d.Advice) > 0:
+		return "Ready, with advice.", yellow
 	}
+	return "Ready.", green
+}
 
+func (d diagnosis) render(colours palette, width int, allSettings bool) string {
 	const labelWidth = len("write tracking")
+	p := &page{colours: colours, width: width}
+	text, tone := d.summary()
+	fmt.Fprintln(p, colours.paint(tone, text))
+	p.bullets("Advice", yellow, d.Advice)
 	p.heading(fmt.Sprintf("%s %s on %s", programName, d.Version, d.System))
 	p.row("root", labelWidth, plain, d.Root)
 	p.row("state", labelWidth, plain, d.StateDir)
@@ -124,39 +134,37 @@ func (d diagnosis) render(colours palette, width int) string {
 	p.verdict("commands", labelWidth, d.Commands)
 	p.verdict("python", labelWidth, d.Python)
 	p.bullets("Gaps", plain, d.Gaps)
-	p.bullets("Advice", yellow, d.Advice)
-	return strings.TrimPrefix(p.String(), "\n")
+	d.renderSettings(p, allSettings)
+	return p.String()
 }
 
-// page lays text out for a terminal.
-type page struct {
-	strings.Builder
-	colours palette
-	width   int
-}
-
-func (p *page) heading(text string) { fmt.Fprintf(p, "\n%s\n", p.colours.paint(bold, text)) }
-
-func (p *page) row(label string, labelWidth int, tone style, text string) {
-	for _, line := range wrap(escapeLine(text), p.width-labelWidth-4) {
-		fmt.Fprintf(p, "  %-*s  %s\n", labelWidth, label, p.colours.paint(tone, line))
-		label = ""
+func (d diagnosis) renderSettings(p *page, all bool) {
+	heading, shown, labelWidth := "Settings (the default, unless a source is named)", d.Settings, 0
+	if !all {
+		heading = "Settings that differ from the defaults (--all shows the rest)"
+		shown = slices.DeleteFunc(slices.Clone(shown), func(s config.Effective) bool { return s.Origin == config.DefaultOrigin || s.Value == defaultOf(s.Name) })
+	}
+	for _, setting := range shown {
+		labelWidth = max(labelWidth, len(setting.Name))
+	}
+	p.heading(heading)
+	for _, setting := range shown {
+		text, tone := strings.ReplaceAll(setting.Value, ",", ", "), plain
+		if setting.Origin != config.DefaultOrigin {
+			text, tone = text+" (from "+setting.Origin+")", cyan
+		}
+		p.row(setting.Name, labelWidth, tone, text)
+	}
+	if len(shown) == 0 {
+		fmt.Fprintln(p, "  none")
 	}
 }
 
-func (p *page) verdict(label string, labelWidth int, v verdict) {
-	if v.Ready {
-		p.row(label, labelWidth, green, "ready")
-	} else {
-		p.row(label, labelWidth, red, "refused: "+v.Reason)
+func defaultOf(name string) string {
+	for _, flag := range config.Flags() {
+		if flag.Name == name {
+			return flag.Default
+		}
 	}
-}
-
-func (p *page) bullets(heading string, tone style, items []string) {
-	if len(items) > 0 {
-		p.heading(heading)
-	}
-	for _, item := range items {
-		p.row("-", 1, tone, item)
-	}
+	return ""
 }

@@ -7,7 +7,31 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// printUsage lists the many settings only for the program itself, so that a subcommand's help fits a screen.
+const helpAllFlag = "help-all"
+
+// commonSettings are the few that most people need, so that the help fits a screen.
+const commonSettings = `
+Common settings, for every command (--read-only is also MCP_SANDBOX_READ_ONLY):
+  --root DIR              The directory to work in
+  --profile NAME          project for code, documents for your own files
+  --read-only             Allow no changes
+  --allowed-domains LIST  Hosts that commands may reach
+  --publish-ports LIST    Ports of jobs that you can open
+  --timeout DURATION      How long a command may run
+
+For all flags and settings, see 'mcp-sandbox --help-all'.
+`
+
+func addHelpAll(root *cobra.Command) {
+	all, run := root.Flags().Bool(helpAllFlag, false, "Show every flag and setting."), root.RunE
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if *all {
+			return cmd.Help()
+		}
+		return run(cmd, args)
+	}
+}
+
 func printUsage(cmd *cobra.Command) error {
 	var text strings.Builder
 	width := terminalWidth()
@@ -20,13 +44,18 @@ func printUsage(cmd *cobra.Command) error {
 			}
 		}
 	}
-	if cmd.HasExample() {
+	brief := !cmd.HasParent() && !cmd.Flags().Changed(helpAllFlag)
+	if cmd.HasExample() && !brief {
 		fmt.Fprintf(&text, "\nExamples:\n%s\n", cmd.Example)
 	}
-	fmt.Fprintf(&text, "\nFlags:\n%s", cmd.LocalNonPersistentFlags().FlagUsagesWrapped(width))
-	if cmd.HasParent() {
-		fmt.Fprintf(&text, "\nFor --root, --profile and the other settings, see '%s --help'.\n", programName)
-	} else {
+	flags := "\nFlags:\n" + cmd.LocalNonPersistentFlags().FlagUsagesWrapped(width)
+	switch {
+	case brief:
+		text.WriteString(commonSettings)
+	case cmd.HasParent():
+		fmt.Fprintf(&text, "%s\nFor --root, --profile and the other settings, see '%s --%s'.\n", flags, programName, helpAllFlag)
+	default:
+		text.WriteString(flags)
 		text.WriteString("\nSettings, for every command (--max-file-size is also MCP_SANDBOX_MAX_FILE_SIZE):\n")
 		text.WriteString(cmd.PersistentFlags().FlagUsagesWrapped(width))
 	}
