@@ -59,7 +59,7 @@ func (f *file) LinkTo(hostPath string) error {
 		}
 		var stat unix.Stat_t
 		_, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
-		if err = cmp.Or(err, unix.Fstat(fd, &stat), unix.Fsync(fd)); err != nil {
+		if err = cmp.Or(err, unix.Fstat(fd, &stat), unix.Fdatasync(fd)); err != nil {
 			return err
 		}
 		if stat.Nlink != 1 || stat.Size != f.entry.Size || stat.Mode&(unix.S_ISUID|unix.S_ISGID|unix.S_IRUSR) != unix.S_IRUSR {

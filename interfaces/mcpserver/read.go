@@ -20,7 +20,7 @@ var ReadFile = NewTool(Reads, Spec{
 }, func(c *Call, in readArgs) error { return c.readFile(in, true) })
 
 // readMediaFile is the reference server's tool, whose callers expect a file's exact bytes. It is not listed.
-var readMediaFile = NewTool(Reads, Spec{Name: "read_media_file"}, func(c *Call, in readArgs) error { return c.readFile(in, false) })
+var readMediaFile = NewTool(Reads, Spec{Name: "read_media_file", Description: "A file's exact bytes, with no scaling of an image."}, func(c *Call, in readArgs) error { return c.readFile(in, false) })
 
 type readArgs struct {
 	Path        domain.RelativePath `arg:"path,required"`
