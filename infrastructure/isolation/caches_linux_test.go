@@ -55,6 +55,17 @@ func TestCachesAreCopyOnWrite(t *testing.T) {
 	}
 }
 
+func TestACopyOfAnIndexGivesWayToTheHostsNewerOne(t *testing.T) {
+	b := newBox(t, namespaces).withCaches()
+	index := b.write(b.home+"/.local/share/pnpm/store/v11/index.db", "host\n")
+	b.ok("echo mine | tee " + index + " > " + index + "-wal")
+	b.restart()
+	assert.Equal(t, "mine\nmine\n", b.ok("cat "+index+"*"))
+	b.restart()
+	b.write(index, "host, later\n")
+	assert.Equal(t, "host, later\n", b.ok("cat "+index+"*"))
+}
+
 func TestNothingBesideACacheIsShown(t *testing.T) {
 	inBothTiers(t, func(t *testing.T, b *box) {
 		b.withCaches()

@@ -160,7 +160,7 @@ func (s *site) setup(namespaces bool, sealed *port.Sealed) (*message.Setup, erro
 // addMachine adds what only commands get: caches, ports, a work tree's repository, and a temporary directory that lasts.
 func (s *site) addMachine(setup *message.Setup) error {
 	setup.Repository, setup.Sockets = s.repository, len(s.options.PublishPorts)+len(s.options.HostPorts) > 0
-	setup.Caches.Dirs, setup.Caches.Private = s.caches.Dirs(setup.Namespaces)
+	setup.Caches = s.caches.Shown(setup.Namespaces)
 	if setup.Namespaces && len(setup.Caches.Dirs) == 0 {
 		return nil
 	}

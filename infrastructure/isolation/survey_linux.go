@@ -53,7 +53,7 @@ func (s *site) isUnseen(name string) bool {
 	if info, err := os.Stat(resolved); !ok || err != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return false
 	}
-	shown, _ := s.caches.Dirs(true)
+	shown := s.caches.Shown(true).Dirs
 	shown = slices.Concat(shown, s.layout.Grants(), []string{s.options.Root, "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf"})
 	return !slices.ContainsFunc(shown, func(dir string) bool { return message.Within(resolved, dir) || message.Within(dir, resolved) })
 }
@@ -95,7 +95,7 @@ func (i *Isolator) Survey(ctx context.Context, tools []string) []domain.Notice {
 	var off, readOnly []string
 	for _, tool := range tools {
 		layout := host.NewLayout(s.layout.Machine)
-		if dirs, _ := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Dirs(true); len(dirs) == 0 {
+		if dirs := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Shown(true).Dirs; len(dirs) == 0 {
 			continue
 		}
 		if !slices.Contains(i.options.Caches, tool) {

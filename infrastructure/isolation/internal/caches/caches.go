@@ -31,6 +31,7 @@ type Found struct {
 type cache struct {
 	dir     string   // as the tool spells it
 	private []string // patterns of what lies in it and may hold a token
+	indexes []string // patterns of the databases that list what it holds
 	writes  bool     // the tool cannot use it read-only
 
 	// What leads the tool there, although HOME is not the user's.
@@ -70,23 +71,27 @@ func (f *Found) add(c cache) (ok bool) {
 	return true
 }
 
-// Dirs returns the canonical directories that are of use, and the paths in them that must stay out of sight.
-func (f *Found) Dirs(writable bool) (dirs, private []string) {
+// Shown returns the canonical directories that are of use, and the paths in them that need care.
+func (f *Found) Shown(writable bool) (shown message.Caches) {
 	for _, c := range f.caches {
-		if c.writes && !writable {
-			continue
-		}
-		dirs = append(dirs, c.resolved)
-		for _, pattern := range c.private {
-			if !strings.Contains(pattern, "*") {
-				private = append(private, path.Join(c.resolved, pattern))
-				continue
-			}
-			matches, _ := filepath.Glob(path.Join(host.EscapeGlob(c.resolved), pattern))
-			private = append(private, matches...)
+		if writable || !c.writes {
+			shown.Dirs = append(shown.Dirs, c.resolved)
+			shown.Private, shown.Indexes = append(shown.Private, c.paths(c.private)...), append(shown.Indexes, c.paths(c.indexes)...)
 		}
 	}
-	return dirs, private
+	return shown
+}
+
+func (c cache) paths(patterns []string) (paths []string) {
+	for _, pattern := range patterns {
+		if !strings.Contains(pattern, "*") {
+			paths = append(paths, path.Join(c.resolved, pattern))
+			continue
+		}
+		matches, _ := filepath.Glob(path.Join(host.EscapeGlob(c.resolved), pattern))
+		paths = append(paths, matches...)
+	}
+	return paths
 }
 
 // Settings returns the variables, and the files in HOME, that name the user's registries.

@@ -52,7 +52,8 @@ func (f *Found) findPnpm() {
 	store := f.place(named, "pnpm_config_store_dir", "npm_config_store_dir")
 	// Without being told, pnpm finds that it cannot link from the store, and makes another in the root.
 	f.add(cache{
-		dir: store, writes: true, private: []string{"v*/projects"}, env: []string{"pnpm_config_store_dir=" + store},
+		dir: store, writes: true, private: []string{"v*/projects"}, indexes: []string{"v*/index.db"},
+		env:   []string{"pnpm_config_store_dir=" + store},
 		files: []message.File{{Path: ".config/pnpm/rc", Mode: message.ModeFile, Content: "store-dir=" + store + "\n"}},
 	})
 	f.add(cache{dir: f.inCacheHome("pnpm"), link: ".cache/pnpm", writes: true})

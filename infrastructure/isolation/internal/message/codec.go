@@ -94,7 +94,7 @@ func (s *Setup) fields(c *codec) {
 	c.flags(&s.Namespaces, &s.Sealed, &s.OneShot, &s.Sockets, &s.Repository.Writable)
 	c.text(&s.Root)
 	c.text(&s.Home)
-	c.texts(&s.Grants, &s.Hidden, &s.Caches.Dirs, &s.Caches.Private)
+	c.texts(&s.Grants, &s.Hidden, &s.Caches.Dirs, &s.Caches.Private, &s.Caches.Indexes)
 	c.text(&s.Caches.Home)
 	c.text(&s.Caches.Changes)
 	c.text(&s.Repository.Dir)

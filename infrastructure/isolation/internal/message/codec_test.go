@@ -18,7 +18,7 @@ func sampleRequest() *Request {
 func TestMessagesComeBackWhole(t *testing.T) {
 	setup := &Setup{
 		true, true, true, "r", "h", []string{"g"}, []string{"x"}, []File{{"f", ModeFile, "c"}},
-		Caches{[]string{"d"}, []string{"p"}, "h", "c"}, Repository{"d", "o", true}, "t", true, 1 << 40, 2, 3,
+		Caches{[]string{"d"}, []string{"p"}, []string{"i"}, "h", "c"}, Repository{"d", "o", true}, "t", true, 1 << 40, 2, 3,
 	}
 	for sent, received := range map[Message]Message{
 		sampleRequest(): &Request{}, setup: &Setup{}, &Outcome{"step", 2, 16, true, true}: &Outcome{}, &Exit{137, LimitTasks}: &Exit{},

@@ -42,6 +42,7 @@ type Setup struct {
 type Caches struct {
 	Dirs    []string // canonical, none within another
 	Private []string // what stays out of sight in them
+	Indexes []string // SQLite databases in them that list what they hold
 	Home    string   // the user's, in which most of them lie
 	Changes string   // where the commands' writes go
 }

@@ -1,6 +1,7 @@
 package mounts
 
 import (
+	"fmt"
 	"hash/fnv"
 	"os"
 	"path"
@@ -67,6 +68,7 @@ func (o *Overlays) mount(caches message.Caches, base string, dirs []string) erro
 	if err := blankOut(blank, base, dirs, caches.Private); err != nil {
 		return err
 	}
+	dropStale(upper, base, caches.Indexes)
 	// A volatile overlay never waits for the disk, and leaves a mark that would refuse the next one. Tools check their downloads.
 	_ = os.RemoveAll(work + "/work/incompat")
 	escape := strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`).Replace
@@ -91,6 +93,37 @@ func (o *Overlays) mount(caches message.Caches, base string, dirs []string) erro
 		o.contexts = append(o.contexts, context)
 	}
 	return nil
+}
+
+// dropStale removes the commands' copies of the indexes if the host has changed its own since. A tool that only opens
+// one makes such a copy, which would hide for good all that the host downloads later.
+func dropStale(upper, base string, indexes []string) {
+	var files []string
+	var stamp []byte
+	for _, index := range indexes {
+		if !message.Within(index, base) {
+			continue
+		}
+		for _, name := range []string{index, index + "-wal", index + "-shm"} {
+			files = append(files, "."+name[len(base):])
+			if info, err := os.Lstat(name); err == nil {
+				stamp = fmt.Appendln(stamp, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	record := path.Join(path.Dir(upper), "indexes")
+	if last, _ := os.ReadFile(record); string(last) == string(stamp) {
+		return
+	}
+	changes, err := os.OpenRoot(upper) // commands may have left links in it
+	if err != nil {
+		return
+	}
+	defer changes.Close()
+	for _, name := range files {
+		_ = changes.Remove(name)
+	}
+	_ = os.WriteFile(record, stamp, 0o600)
 }
 
 // blankOut fills the layer that lies between the host and the commands' changes, and that no command can alter.
