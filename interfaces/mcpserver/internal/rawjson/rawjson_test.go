@@ -3,6 +3,7 @@ package rawjson
 import (
 	"bytes"
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -97,4 +98,15 @@ func FuzzQuoteKeepsEveryCharacter(f *testing.F) {
 		require.NoError(t, json.Unmarshal(Quote(text), &back))
 		require.Equal(t, text, back)
 	})
+}
+
+func TestAStringEndsAtItsFirstUnescapedQuote(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 20_000 {
+		text := `"`
+		for range random.IntN(30) {
+			text += []string{`\"`, `\\`, `\n`, "a", "\xa2", "\xdc"}[random.IntN(6)]
+		}
+		require.Equal(t, len(text)+1, stringEnd([]byte(text+`", "more \" text"`)), text)
+	}
 }

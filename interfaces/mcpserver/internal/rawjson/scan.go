@@ -1,6 +1,9 @@
 package rawjson
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // next cuts the next key or value from the inside of a valid array or object. At the closing bracket it returns nil.
 func next(inside []byte) (value Value, rest []byte) {
@@ -40,7 +43,28 @@ func stringEnd(data []byte) int {
 		if backslashes%2 == 0 {
 			return at + 1
 		}
+		at = pastEscapedQuotes(data, at+1) - 1
 	}
+}
+
+// pastEscapedQuotes returns an offset, from at on, before which every quote follows exactly one backslash. Source code
+// has quotes on every line, and a search that stops at each takes three times as long as testing eight bytes at once.
+func pastEscapedQuotes(data []byte, at int) int {
+	for ; at+8 <= len(data); at += 8 {
+		window := data[at-2 : at+8]
+		escaped := positionsOf('\\', window[1:]) &^ positionsOf('\\', window)
+		if positionsOf('"', window[2:])&^escaped != 0 {
+			break
+		}
+	}
+	return at
+}
+
+// positionsOf sets the top bit of each of the first eight bytes that is c, and no other bit.
+func positionsOf(c byte, data []byte) uint64 {
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	differs := binary.LittleEndian.Uint64(data) ^ uint64(c)*ones
+	return ^(differs&low + low | differs | low)
 }
 
 // containerEnd returns the length and the depth of the array or object that data starts with, valid or not.
