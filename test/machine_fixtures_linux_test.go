@@ -190,6 +190,7 @@ var (
 )
 
 // mavenProject names the versions of the plugins that are installed, since Maven's defaults are not among them.
+// Its tests run in Maven's own JVM, since a fork adds seconds of waiting to each build.
 func mavenProject(t *testing.T) map[string]string {
 	var plugins strings.Builder
 	for _, name := range []string{"maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin"} {
@@ -209,7 +210,7 @@ func mavenProject(t *testing.T) map[string]string {
 			<mirrors><mirror><id>company</id><mirrorOf>*</mirrorOf><url>http://REGISTRY/maven</url></mirror></mirrors></settings>`,
 		".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC", // halves the time that Maven takes to start
 		"pom.xml": `<project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>app</artifactId><version>1</version>
-			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+			<properties><forkCount>0</forkCount><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 			<dependencies><dependency><groupId>example</groupId><artifactId>greeting</artifactId><version>1</version></dependency>
 			<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
 			<build><plugins>` + plugins.String() + `</plugins></build></project>`,
