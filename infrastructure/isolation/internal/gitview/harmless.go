@@ -25,12 +25,12 @@ const (
 
 func isHarmless(s gitconfig.Setting) bool {
 	section, subsection, name := gitconfig.Split(s.Key)
-	switch {
-	case section == "alias": // one for the shell, or with settings or an address of its own, may hold a token
+	switch section {
+	case "alias": // one for the shell, or with settings or an address of its own, may hold a token
 		return !strings.HasPrefix(s.Value, "!") && !strings.Contains(s.Value, "-c ") && !strings.Contains(s.Value, "://")
-	case section == "filter": // with this much of a filter that commands lack, git fails, and does not store the raw file
+	case "filter": // with this much of a filter that commands lack, git fails, and does not store the raw file
 		return name == "required" || subsection == ".lfs" && isLFS(s.Value)
-	case section == "url": // a mirror
+	case "url": // a mirror
 		return name == "insteadof" && strings.HasPrefix(subsection, ".http") && !strings.ContainsAny(subsection, "@?") &&
 			(!strings.Contains(s.Value, "@") || strings.HasPrefix(strings.TrimPrefix(s.Value, "ssh://"), "git@"))
 	}

@@ -148,10 +148,10 @@ func (s *settings) readPatterns(file string, namedByUser bool) string {
 	_, isOutside := s.machine.Resolve(file)
 	relative, isInside := strings.CutPrefix(resolved, s.machine.Root+"/")
 	looksRight := strings.Contains(name, "ignore") || strings.Contains(name, "exclude") || strings.Contains(name, "attributes")
-	if !looksRight && !(isInside && !isCovered(relative, s.masked)) && !(isOutside && namedByUser) {
-		return ""
+	if looksRight || isInside && !isCovered(relative, s.masked) || isOutside && namedByUser {
+		return peek(resolved, 0, gitconfig.MaxBytes)
 	}
-	return peek(resolved, 0, gitconfig.MaxBytes)
+	return ""
 }
 
 // ofRepository returns what must override a repository's settings: its own lists of patterns, with ours added.

@@ -3,6 +3,7 @@
 package scratch
 
 import (
+	"errors"
 	"os"
 	"path"
 	"strconv"
@@ -25,7 +26,7 @@ func Claim(dir, name string) (*Slot, error) {
 		if err := os.Mkdir(slot, 0o700); err != nil && !os.IsExist(err) {
 			return nil, err
 		}
-		if lock, err := tryLock(slot); err != unix.EWOULDBLOCK {
+		if lock, err := tryLock(slot); !errors.Is(err, unix.EWOULDBLOCK) {
 			return &Slot{slot, lock}, err
 		}
 	}

@@ -3,6 +3,7 @@
 package scratch
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -33,7 +34,7 @@ func Reset(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		name := dir + "/" + entry.Name()
-		if lock, err := tryLock(name); err != unix.EWOULDBLOCK || !strings.HasPrefix(entry.Name(), slotPrefix) {
+		if lock, err := tryLock(name); !errors.Is(err, unix.EWOULDBLOCK) || !strings.HasPrefix(entry.Name(), slotPrefix) {
 			Empty(name)
 			_ = lock.Close()
 		}
