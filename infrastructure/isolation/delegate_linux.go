@@ -35,13 +35,17 @@ func (s *site) delegate(pool *pool, request *message.Request, launch port.Launch
 			config.Scratch = append(config.Scratch, path.Join(s.options.Root, dir))
 		}
 	}
+	handOver := seccomp.Delegate
+	if request.Forks {
+		handOver = seccomp.DelegateParent
+	}
 	switch pool.noListener {
 	case 0:
-		request.Filter, request.FilterFlags = seccomp.Delegate(config.Calls()), seccomp.Patient
+		request.Filter, request.FilterFlags = handOver(config.Calls()), seccomp.Patient
 	case unix.EBUSY:
 		request.Filter = seccomp.Refuse(config.Calls())
 	default:
-		request.Filter, request.FilterFlags = seccomp.Delegate(config.Calls()), seccomp.Listening
+		request.Filter, request.FilterFlags = handOver(config.Calls()), seccomp.Listening
 	}
 	return config
 }

@@ -126,16 +126,7 @@ func poolKey(sealed *port.Sealed) string {
 
 // Start implements port.Isolator.
 func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process, error) {
-	if err := cmp.Or(ctx.Err(), checkCommand(launch)); err != nil {
-		return nil, err
-	}
-	i.mu.Lock()
-	pool, err := i.poolFor(ctx, launch.Sealed)
-	i.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	s, err := i.site()
+	s, pool, err := i.admit(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +138,21 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 		return i.launch(ctx, s, pool, request, launch)
 	}
 	return i.startCommand(ctx, s, pool, request, launch)
+}
+
+// admit checks a launch, and returns where it will run.
+func (i *Isolator) admit(ctx context.Context, launch port.Launch) (*site, *pool, error) {
+	if err := cmp.Or(ctx.Err(), checkCommand(launch)); err != nil {
+		return nil, nil, err
+	}
+	i.mu.Lock()
+	pool, err := i.poolFor(ctx, launch.Sealed)
+	i.mu.Unlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := i.site()
+	return s, pool, err
 }
 
 func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (port.Process, error) {

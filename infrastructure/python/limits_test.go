@@ -29,9 +29,8 @@ def attempt(what, *args):
     thread.join()
     return what`
 	t.Setenv("PYTHON_CANARY", "canary")
-	for _, tier := range []string{"namespaces", "landlock"} {
-		t.Run(tier, func(t *testing.T) {
-			runner := newRunnerOn(t, tier, Options{OneShot: true})
+	onEachTier(t, func(t *testing.T, tier string) {
+		inBothKinds(t, tier, "", func(t *testing.T, runner *Runner) {
 			inside, outside := filepath.Join(runner.options.Root, "canary"), filepath.Join(tempDir(t), "canary")
 			require.NoError(t, os.WriteFile(inside, []byte("canary"), 0o644))
 			require.NoError(t, os.WriteFile(outside, []byte("canary"), 0o644))
@@ -51,7 +50,7 @@ def attempt(what, *args):
 				assert.Regexp(t, "^(FileNotFound|Permission|OS|ConnectionRefused|BlockingIO|Key)Error", row.Error, "%v gave %s", batch[i+1], row.Value)
 			}
 		})
-	}
+	})
 }
 
 func TestRunawaysEndWithTheOutputSoFar(t *testing.T) {
@@ -138,15 +137,15 @@ func TestOutputKeepsHeadAndTailHoweverItArrives(t *testing.T) {
 func TestSparesAreUsedOnceAndReplacedIfTheyDie(t *testing.T) {
 	t.Parallel()
 	runner := newRunner(t, Options{})
-	require.Empty(t, runner.spares)
+	require.Empty(t, awaitSpares(runner))
 	const source = "import re\nseen = hasattr(re, 'mark')\nre.mark = 1\nseen"
 	for range 3 {
 		require.Equal(t, "false", valueOf(t, runner, script(source)))
 	}
-	require.Len(t, runner.spares, spareProcesses)
+	require.Len(t, awaitSpares(runner), spareProcesses)
 
 	for _, spare := range awaitSpares(runner) {
-		spare.confined.Kill()
+		spare.interpreter.confined.Kill()
 		<-spare.exited
 	}
 	assert.Equal(t, "false", valueOf(t, runner, script(source)))

@@ -9,74 +9,60 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-const maxReplyBytes = 64 << 20
+const (
+	maxReplyBytes = 64 << 20
+	signalled     = 128 // an exit code above this names a signal
+)
 
 // process implements port.PythonProcess. Whatever it sends is untrusted.
 type process struct {
-	confined port.Process
-	requests io.Writer
-	replies  *bufio.Reader
-	printed  *output
-	used     func() // called after the first request
-	release  func()
+	interpreter *interpreter
+	pipes       pipes
+	replies     *bufio.Reader
+	printed     *output
+	runner      *Runner
+	used        sync.Once
 
+	ended  atomic.Bool   // it is either killed with its interpreter, or leaves that to the next fork
+	left   chan struct{} // closed in the second case
 	exited chan struct{} // closed once exit is set and all output has arrived
 	exit   port.Exit
 }
 
-// startProcess returns once the runner says that it is ready.
-func startProcess(ctx context.Context, isolator port.Isolator, used func(), launch port.Launch) (*process, error) {
-	var readers, writers [3]*os.File
-	for i := range readers {
-		var err error
-		if readers[i], writers[i], err = os.Pipe(); err != nil {
-			closeAll(append(readers[:i], writers[:i]...)...)
-			return nil, errNoStart(err)
-		}
-	}
-	launch.Stdin, launch.Stdout, launch.Stderr = readers[0], writers[1], writers[2]
-	confined, err := isolator.Start(ctx, launch)
-	if err != nil {
-		closeAll(append(readers[:], writers[:]...)...)
-		return nil, err
-	}
+// attach returns the process at the other end of the pipes, once that says that it is ready.
+func attach(ctx context.Context, in *interpreter, ends pipes, runner *Runner) (*process, error) {
 	p := &process{
-		confined: confined, requests: writers[0], replies: bufio.NewReaderSize(readers[1], 64<<10),
-		printed: newOutput(confined.Kill), used: sync.OnceFunc(used), exited: make(chan struct{}),
-		release: func() { closeAll(writers[0], readers[1]) },
+		interpreter: in, runner: runner, pipes: ends, replies: bufio.NewReaderSize(ends.replies, 64<<10),
+		left: make(chan struct{}), exited: make(chan struct{}),
 	}
-	var reading sync.WaitGroup
-	reading.Go(func() { _, _ = io.Copy(p.printed, readers[2]) }) // it ends when the pipe is closed
+	p.printed = newOutput(p.kill)
 	go func() {
-		p.exit = confined.Wait()
-		closeAll(readers[0], writers[1], writers[2])
-		reading.Wait()
-		closeAll(readers[2])
-		close(p.exited)
+		defer close(p.exited)
+		defer ends.close()                      // no sooner, or a fork would exit by itself and take its parent along
+		_, _ = io.Copy(p.printed, ends.printed) // it ends when the pipe is closed
+		select {
+		case <-in.exited:
+			p.exit = in.exit
+		case <-p.left:
+			p.exit.Code = signalled + int(syscall.SIGKILL)
+		}
 	}()
 
-	defer context.AfterFunc(ctx, confined.Kill)()
-	if _, err := p.receive(); err != nil {
-		p.Close()
-		<-p.exited
+	stop := context.AfterFunc(ctx, p.kill)
+	if _, err := p.receive(); !stop() || err != nil {
+		p.abandon()
 		said, _, _ := p.printed.take()
 		return nil, errNoStart(fmt.Errorf("exit code %d: %s", p.exit.Code, said))
 	}
 	return p, nil
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
 }
 
 func (p *process) alive() bool {
@@ -88,13 +74,28 @@ func (p *process) alive() bool {
 	}
 }
 
+func (p *process) kill() {
+	if p.ended.CompareAndSwap(false, true) {
+		p.interpreter.confined.Kill()
+	}
+}
+
+// abandon ends the process with its interpreter, and waits for that.
+func (p *process) abandon() {
+	p.kill()
+	<-p.exited
+}
+
 func (p *process) Close() {
-	p.confined.Kill()
-	p.release()
+	if p.interpreter.parent != nil && p.ended.CompareAndSwap(false, true) {
+		close(p.left)
+		p.runner.reuse(p.interpreter)
+	}
+	p.kill()
 }
 
 func (p *process) Run(ctx context.Context, request port.PythonRequest) (port.PythonResult, error) {
-	defer p.used()
+	defer p.used.Do(func() { p.runner.replenish(p.interpreter) })
 	marker := rand.Text()
 	line, err := encodeRequest(request, marker)
 	if err != nil {
@@ -102,14 +103,16 @@ func (p *process) Run(ctx context.Context, request port.PythonRequest) (port.Pyt
 		return port.PythonResult{}, err
 	}
 	complete := p.printed.expect(marker, request.MaxStdout)
-	stop := context.AfterFunc(ctx, p.confined.Kill)
+	stop := context.AfterFunc(ctx, p.kill)
 	answer, err := p.exchange(line, complete)
+	if errors.Is(err, errEnded) {
+		<-p.exited // a fork's pipes close before its parent has passed its exit code on
+	}
 	if killed := !stop(); killed {
 		err = ctx.Err()
 	}
 	if err != nil {
-		p.Close()
-		<-p.exited
+		p.abandon()
 		answer = reply{}
 	}
 	result, raised := answer.result()
@@ -129,7 +132,10 @@ func (p *process) Run(ctx context.Context, request port.PythonRequest) (port.Pyt
 var errEnded = errors.New("the interpreter ended")
 
 func (p *process) exchange(line []byte, complete <-chan struct{}) (reply, error) {
-	if _, err := p.requests.Write(line); err != nil {
+	if p.ended.Load() {
+		return reply{}, errEnded
+	}
+	if _, err := p.pipes.requests.Write(line); err != nil {
 		return reply{}, errEnded
 	}
 	answer, err := p.receive()
@@ -163,7 +169,6 @@ func (p *process) receive() (answer reply, err error) {
 }
 
 func (p *process) explainExit() error {
-	const signalled = 128
 	switch {
 	case p.exit.Limit != "":
 		return domain.Unavailable.Errorf("Python was stopped by %s", p.exit.Limit)

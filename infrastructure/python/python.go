@@ -1,25 +1,19 @@
 // Package python runs restricted Python on the system's CPython, in sealed processes that are started
-// ahead of need and used once. runner.py is what runs inside them.
+// ahead of need and used once. runner.py is what runs inside them. Where the isolator allows,
+// parent.py forks them from an interpreter that has started already.
 package python
 
 import (
 	"context"
-	_ "embed" // for the runner
-	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-const (
-	spareProcesses = 2
-	startTimeout   = 30 * time.Second
-)
-
-//go:embed runner.py
-var runnerScript string
+const startTimeout = 30 * time.Second
 
 // Options say which interpreter runs, and with how much.
 type Options struct {
@@ -42,18 +36,16 @@ type Runner struct {
 	inspecting sync.Mutex
 	installed  *installation
 
-	mu     sync.Mutex
-	spares []<-chan started // oldest first; some may still be starting
-}
+	cannotFork atomic.Bool
 
-type started struct {
-	process *process
-	err     error
+	mu        sync.Mutex
+	spares    chan started
+	unclaimed int // the spares that no Start waits for; some may still be starting
 }
 
 // New returns a runner. It does no work until it is used.
 func New(options Options, isolator port.Isolator) *Runner {
-	r := &Runner{options: options, isolator: isolator}
+	r := &Runner{options: options, isolator: isolator, spares: make(chan started, spareProcesses)}
 	r.find = sync.OnceValues(func() (string, error) { return locator{options.Root}.find(options.Interpreter) })
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	return r
@@ -99,75 +91,6 @@ func (r *Runner) Close() error {
 	r.mu.Unlock()
 	r.running.Wait()
 	return nil
-}
-
-func discard(pending <-chan started) {
-	if result := <-pending; result.err == nil {
-		result.process.Close()
-	}
-}
-
-func (r *Runner) take() (pending <-chan started, spare bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.spares) == 0 {
-		return r.launch(nil), false
-	}
-	pending, r.spares = r.spares[0], r.spares[1:]
-	return pending, true
-}
-
-// replenish is called after a request, so that no start competes with it for a processor.
-func (r *Runner) replenish() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for !r.options.OneShot && len(r.spares) < spareProcesses {
-		r.spares = append(r.spares, r.launch(append(domain.DefaultImports(), "_strptime", "traceback")))
-	}
-}
-
-// launch starts a process in the background. The caller holds r.mu.
-func (r *Runner) launch(preload []string) <-chan started {
-	pending := make(chan started, 1)
-	if r.lifetime.Err() != nil {
-		pending <- started{err: domain.Unavailable.Errorf("the sandbox has been closed")}
-		return pending
-	}
-	r.running.Go(func() {
-		p, err := r.spawn(preload)
-		pending <- started{p, err}
-		if err == nil {
-			defer context.AfterFunc(r.lifetime, p.Close)()
-			<-p.exited
-		}
-	})
-	return pending
-}
-
-func (r *Runner) spawn(preload []string) (*process, error) {
-	ctx, cancel := context.WithTimeout(r.lifetime, startTimeout)
-	defer cancel()
-	python, err := r.installation(ctx)
-	if err != nil {
-		return nil, err
-	}
-	setup, err := json.Marshal(map[string][]string{"packages": python.packages, "preload": preload})
-	if err != nil {
-		return nil, err
-	}
-	// Unbuffered, so that what was printed survives a kill.
-	argv := []string{python.program, "-I", "-B", "-u", "-X", "utf8"}
-	if !python.ownSite {
-		argv = append(argv, "-S")
-	}
-	return startProcess(ctx, r.isolator, r.replenish, port.Launch{
-		Argv: append(argv, "-c", runnerScript, string(setup)),
-		Sealed: &port.Sealed{
-			ReadPaths: python.readPaths,
-			Memory:    r.options.Memory,
-			Env:       []string{"OPENBLAS_NUM_THREADS=1"}, // NumPy would reserve memory for every core
-		},
-	})
 }
 
 func (r *Runner) installation(ctx context.Context) (*installation, error) {

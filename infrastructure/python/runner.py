@@ -298,16 +298,29 @@ class Program:
         return "{" + ",".join(members) + "}\n"
 
 
-def main():
-    requests, replies, printed = open(os.dup(0), "rb"), open(os.dup(1), "wb"), os.dup(2)
+def take_streams():
+    streams = open(os.dup(0), "rb"), open(os.dup(1), "wb"), os.dup(2)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    return streams
 
-    setup = json.loads(sys.argv.pop())
+
+def prepare(setup):
     for directory in setup["packages"] or ():
         __import__("site").addsitedir(directory)
     for module in setup["preload"] or ():
         __import__(module)
+
+
+def main():
+    setup = json.loads(sys.argv.pop())
+    if setup["parent"]:
+        prepare(setup)
+        exec(setup["parent"], {})  # it returns only in a fork
+        requests, replies, printed = take_streams()
+    else:
+        requests, replies, printed = take_streams()
+        prepare(setup)
     program = Program()
 
     reply = "{}\n"  # the first one says that the process is ready

@@ -38,13 +38,32 @@ func newRunnerOn(t testing.TB, tier string, options Options) *Runner {
 	return runner
 }
 
-// onEachPython runs a test on the system's interpreter and on the extra ones.
+// onEachPython runs a test on the system's interpreter and on the extra ones, in both kinds of process.
 func onEachPython(t *testing.T, test func(t *testing.T, runner *Runner)) {
 	t.Parallel()
 	for _, interpreter := range append([]string{""}, filepath.SplitList(os.Getenv(extraPythons))...) {
-		t.Run(filepath.Base(interpreter), func(t *testing.T) {
-			test(t, newRunner(t, Options{Interpreter: interpreter, OneShot: true}))
-		})
+		t.Run(filepath.Base(interpreter), func(t *testing.T) { inBothKinds(t, "auto", interpreter, test) })
+	}
+}
+
+// inBothKinds runs a test on processes that are started anew, and on forks.
+func inBothKinds(t *testing.T, tier, interpreter string, test func(t *testing.T, runner *Runner)) {
+	t.Run("started", func(t *testing.T) { test(t, newRunnerOn(t, tier, Options{Interpreter: interpreter, OneShot: true})) })
+	t.Run("forked", func(t *testing.T) { test(t, forking(t, newRunnerOn(t, tier, Options{Interpreter: interpreter}))) })
+}
+
+// forking makes a runner's first call, after which its processes are forks.
+func forking(t testing.TB, runner *Runner) *Runner {
+	valueOf(t, runner, script("1"))
+	for _, spare := range awaitSpares(runner) {
+		require.NotNil(t, spare.interpreter.parent)
+	}
+	return runner
+}
+
+func onEachTier(t *testing.T, test func(t *testing.T, tier string)) {
+	for _, tier := range []string{"namespaces", "landlock"} {
+		t.Run(tier, func(t *testing.T) { test(t, tier) })
 	}
 }
 
@@ -87,10 +106,13 @@ func marshal(t testing.TB, value any) json.RawMessage {
 
 // awaitSpares returns the spare processes once they are ready, and leaves them in the pool.
 func awaitSpares(runner *Runner) (ready []*process) {
-	for i, pending := range runner.spares {
-		spare, again := <-pending, make(chan started, 1)
-		again <- spare
-		runner.spares[i], ready = again, append(ready, spare.process)
+	runner.mu.Lock()
+	defer runner.mu.Unlock()
+	for range runner.unclaimed {
+		ready = append(ready, (<-runner.spares).process)
+	}
+	for _, spare := range ready {
+		runner.spares <- started{process: spare}
 	}
 	return ready
 }

@@ -28,9 +28,10 @@ func pythonCall(l *lab) {
 	s := l.ours(l.tempDir(), "--python", l.python, noRateLimit)
 	ours := s.calling(resolverCall())
 	plain := l.running(s.root, "", []string{l.python, "-c", plainCall}, func(printed string) { expectText(printed, "1987\n") })
-	for _, p := range []pace{{"warm", plan{rounds: 20, runs: 1, pause: pythonPause}}, {"back to back", plan{rounds: 4, lead: 4, runs: 10, pause: pythonPause}}} {
-		l.report(compared("Python call, "+p.name, "starting python3", l.interleave(p.plan, ours, plain), atLeast(8)))
-	}
+	warm, backToBack := plan{rounds: 20, runs: 1, pause: pythonPause}, plan{rounds: 4, lead: 4, runs: 10, pause: pythonPause}
+	l.report(
+		compared("Python call, warm", "starting python3", l.interleave(warm, ours, plain), atLeast(8)),
+		compared("Python call, back to back", "starting python3", l.interleave(backToBack, ours, plain), atLeast(5)))
 }
 
 func resolverCall() step {

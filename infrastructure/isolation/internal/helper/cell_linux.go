@@ -34,7 +34,7 @@ func (c *cell) prepare() (err error) {
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC); err != nil {
 		return message.Failed("create namespaces", err)
 	}
-	if c.init, err = startInit(c.setup.Tasks); err != nil {
+	if c.init, err = startInit(c.setup); err != nil {
 		return err
 	}
 	if err := mounts.Furnish(c.setup); err != nil {
@@ -74,14 +74,18 @@ func (c *cell) prepare() (err error) {
 
 // startInit starts a process that only reaps orphans. The command cannot be first itself: the kernel
 // would shield it from every signal that it has no handler for.
-func startInit(tasks int64) (int, error) {
+func startInit(setup *message.Setup) (int, error) {
 	p := spawn.New()
 	p.CloseAll()
 	p.Handle(unix.SIGCHLD, spawn.Ignore)
 	proc := p.String("proc")
-	p.Call("mount a private /proc", unix.SYS_MOUNT, proc, p.String("/proc"), proc, mounts.ProcFlags)
+	var options uintptr
+	if setup.Sealed {
+		options = p.String("hidepid=ptraceable") // a parent's entry would tell a fork what earlier ones have used
+	}
+	p.Call("mount a private /proc", unix.SYS_MOUNT, proc, p.String("/proc"), proc, mounts.ProcFlags, options)
 	if kernel.IsAtLeast(6, 14) { // before that, pid_max is the host's
-		limit := strconv.FormatInt(backstop(tasks)+reservedPIDs, 10)
+		limit := strconv.FormatInt(backstop(setup.Tasks)+reservedPIDs, 10)
 		p.Try(unix.SYS_OPENAT, 0, p.String("/proc/sys/kernel/pid_max"), unix.O_WRONLY)
 		p.Try(unix.SYS_WRITE, 0, p.String(limit), uintptr(len(limit)))
 		p.Try(unix.SYS_CLOSE, 0) // before the report, or /proc may still be busy when it is made read-only

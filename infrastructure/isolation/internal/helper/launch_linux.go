@@ -92,7 +92,7 @@ func prepareLaunch(c confinement, server socket, streams []int) (l launch, err e
 		return l, message.Failed("receive the standard streams", unix.EMFILE)
 	}
 	reopens := l.rules != nil && allowReopening(l.rules, streams)
-	l.terms = terms{l.request.Filter, l.request.FilterFlags, reopens || len(l.request.Writable) > 0 || l.request.WritesRepository}
+	l.terms = terms{l.request.Filter, l.request.FilterFlags, reopens || len(l.request.Writable) > 0 || l.request.WritesRepository, l.request.Forks}
 	if err := replaceNull(streams); err != nil {
 		return l, message.Failed("open /dev/null", err)
 	}

@@ -17,6 +17,7 @@ type terms struct {
 	filter      string
 	filterFlags int64
 	ownRules    bool // the launch has added Landlock rules, which no process can have had ahead of it
+	forks       bool
 }
 
 // standby is a process that has given up its rights, and waits for its streams and its program.
@@ -28,7 +29,7 @@ type standby struct {
 
 func newStandby(c confinement, setup *message.Setup, rules *landlock.Ruleset, t terms) *standby {
 	p := spawn.New()
-	giveUpRights(p, setup, rules)
+	giveUpRights(p, setup, rules, t.forks)
 	c.restrict(p)
 	p.Call("start a session", unix.SYS_SETSID)
 	// The server may have inherited these as ignored, and so would the command.
@@ -57,7 +58,7 @@ func newStandby(c confinement, setup *message.Setup, rules *landlock.Ruleset, t 
 
 // giveUpRights relies on no_new_privs, which came with the helper's filter: with it, not even root
 // gets a capability back by exec.
-func giveUpRights(p *spawn.Program, setup *message.Setup, rules *landlock.Ruleset) {
+func giveUpRights(p *spawn.Program, setup *message.Setup, rules *landlock.Ruleset, forks bool) {
 	limit(p, unix.RLIMIT_CORE, 0)
 	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	p.Call("drop capabilities", unix.SYS_CAPSET, spawn.Address(p, header), spawn.Address(p, new([2]unix.CapUserData)))
@@ -68,7 +69,11 @@ func giveUpRights(p *spawn.Program, setup *message.Setup, rules *landlock.Rulese
 		// One process can be told that memory has run out. For commands this limit would break
 		// sanitizers and virtual machines, which reserve far more than they use.
 		limit(p, unix.RLIMIT_DATA, setup.Memory)
-		filter(p, seccomp.Sealed())
+		if forks {
+			filter(p, seccomp.SealedParent())
+		} else {
+			filter(p, seccomp.Sealed())
+		}
 	}
 }
 

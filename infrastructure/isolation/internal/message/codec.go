@@ -126,7 +126,7 @@ func (r *Request) fields(c *codec) {
 	list(c, &r.Masks, func(m *Mask, c *codec) { c.text(&m.Path); c.text(&m.Source) })
 	c.text(&r.Filter)
 	c.number(&r.FilterFlags)
-	c.flags(&r.Terminal, &r.Proxy, &r.WritesRepository)
+	c.flags(&r.Terminal, &r.Proxy, &r.WritesRepository, &r.Forks)
 }
 
 func (o *Outcome) fields(c *codec) {

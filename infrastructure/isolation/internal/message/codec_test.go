@@ -11,7 +11,7 @@ func sampleRequest() *Request {
 	return &Request{
 		Command: Command{Paths: []string{"/bin/ls"}, Argv: []string{"ls", ""}, Shell: "/bin/sh", ShellArgv: []string{"sh"}},
 		Env:     []string{"A=\xff"}, Dir: "/root", Private: "/private", Files: []File{{"f", ModeLink, "\x00"}},
-		Writable: []string{"."}, Frozen: []string{"a"}, Masks: []Mask{{"b", "c"}}, Terminal: true, Proxy: true,
+		Writable: []string{"."}, Frozen: []string{"a"}, Masks: []Mask{{"b", "c"}}, Terminal: true, Proxy: true, Forks: true,
 	}
 }
 

@@ -88,6 +88,7 @@ type Request struct {
 	FilterFlags int64  // if they ask for a listener, the process sends it to the server before the Outcome
 
 	WritesRepository bool
+	Forks            bool // it may start processes though it is sealed
 
 	Terminal bool // stdin becomes the controlling terminal
 	Proxy    bool // the helper answers with a listener, and announces it in the environment

@@ -19,6 +19,14 @@ var scratch = [...]struct{ path, source string }{
 	{"/dev/shm", message.CellDir + "/shm"},
 }
 
+// TemporaryDirs returns the directories that a sealed launch may write.
+func TemporaryDirs() (dirs []string) {
+	for _, dir := range scratch {
+		dirs = append(dirs, dir.path)
+	}
+	return dirs
+}
+
 // Furnish gives the calling thread's own copy of the template what no two launches share:
 // temporary directories and terminals. Commands do share /tmp.
 func Furnish(setup *message.Setup) error {

@@ -37,10 +37,19 @@ func AllBits(argument int, bits uint32) Condition { return Condition{uint32(argu
 
 // Delegate returns the bytes of a filter that hands calls over.
 func Delegate(handed []Handover) string {
-	notify, pass := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF}, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JA}
 	f := newFilter()
-	// The broker could not read the arguments of a process that is not dumpable, so the request only seems to succeed.
-	f.refuseIf(0, unix.SYS_PRCTL, is(0, unix.PR_SET_DUMPABLE))
+	f.stayDumpable()
+	return f.handOver(handed)
+}
+
+// DelegateParent is Delegate for a sealed parent, which must not be dumpable. Forked sees to it that its forks are.
+func DelegateParent(handed []Handover) string { return newFilter().handOver(handed) }
+
+// The broker could not read the arguments of a process that is not dumpable, so the request only seems to succeed.
+func (f *filter) stayDumpable() { f.refuseIf(0, unix.SYS_PRCTL, is(0, unix.PR_SET_DUMPABLE)) }
+
+func (f filter) handOver(handed []Handover) string {
+	notify, pass := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF}, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JA}
 	// Programs that try these go on to the older calls.
 	f.refuse(unix.ENOSYS, unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT)
 	for _, h := range handed {

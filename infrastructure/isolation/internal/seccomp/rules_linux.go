@@ -1,6 +1,8 @@
 package seccomp
 
 import (
+	"encoding/binary"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
@@ -59,13 +61,56 @@ func WithoutOpenat2() *unix.SockFprog {
 
 // Sealed returns the filter that a sealed process gets on top of its tier's.
 func Sealed() *unix.SockFprog {
+	f := cutOff()
+	f.refuseChildren()
+	return f.program()
+}
+
+// SealedParent returns the filter that takes Sealed's place for a process that forks. Forked adds the rest.
+func SealedParent() *unix.SockFprog {
+	f := cutOff()
+	return f.program()
+}
+
+// Forked returns the bytes of the filter that a fork of a sealed parent installs itself, once it has put its
+// own number wherever they hold self. The parent is not dumpable, which guards its memory and descriptors. This is a
+// second wall for those, and refuses the calls that ask only for the same user.
+func Forked() (program, self string) {
+	const own = 0x7ffffffe  // no process has this number, and no other instruction holds it
+	const setOwner = 0x8901 // FIOSETOWN
+	const oneProcess = 1    // IOPRIO_WHO_PROCESS
 	f := newFilter()
-	f.refuse(unix.EPERM, forks()...)
-	f.refuseUnless(unix.EPERM, unix.SYS_CLONE, bits(0, unix.CLONE_THREAD, unix.CLONE_THREAD))
+	f.refuseChildren()
+	f.stayDumpable()
+	f.refuse(unix.EPERM, unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_OPEN, unix.SYS_PIDFD_SEND_SIGNAL)
+	for _, call := range []uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO} {
+		f.refuseUnless(unix.EPERM, call, is(0, own))
+	}
+	// The owner of a descriptor gets a signal when that is ready.
+	f.refuseIf(unix.EPERM, unix.SYS_FCNTL, is(1, unix.F_SETOWN, unix.F_SETOWN_EX))
+	f.refuseIf(unix.EPERM, unix.SYS_IOCTL, is(1, setOwner, unix.SIOCSPGRP))
+	// Later forks would inherit the parent's limits and scheduling.
+	for _, call := range []uint32{unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETATTR} {
+		f.refuseUnless(unix.EPERM, call, is(0, 0, own))
+	}
+	f.refuseUnless(unix.EPERM, unix.SYS_SETPRIORITY, is(0, unix.PRIO_PROCESS))
+	f.refuseUnless(unix.EPERM, unix.SYS_SETPRIORITY, is(1, 0, own))
+	f.refuseUnless(unix.EPERM, unix.SYS_IOPRIO_SET, is(0, oneProcess))
+	f.refuseUnless(unix.EPERM, unix.SYS_IOPRIO_SET, is(1, 0, own))
+	return f.encode(), string(binary.NativeEndian.AppendUint32(nil, own))
+}
+
+func cutOff() filter {
+	f := newFilter()
 	f.refuseSockets()
 	f.refuseHostIPC()
 	f.refuse(unix.ENOSYS, unix.SYS_MEMFD_CREATE)
-	return f.program()
+	return f
+}
+
+func (f *filter) refuseChildren() {
+	f.refuse(unix.EPERM, forks()...)
+	f.refuseUnless(unix.EPERM, unix.SYS_CLONE, bits(0, unix.CLONE_THREAD, unix.CLONE_THREAD))
 }
 
 func common() filter {

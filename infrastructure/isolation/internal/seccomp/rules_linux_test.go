@@ -2,6 +2,7 @@ package seccomp
 
 import (
 	"encoding/binary"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -68,4 +69,25 @@ func TestFilters(t *testing.T) {
 		assert.Equal(t, c.refused, string(refused), name)
 	}
 	assert.Equal(t, unix.ENOSYS, verdict(t, Namespaces(), unix.AUDIT_ARCH_I386, unix.SYS_READ))
+}
+
+func TestAForkReachesOnlyItself(t *testing.T) {
+	const own, parent = 9, 8
+	program, self := Forked()
+	f := Decode(strings.ReplaceAll(program, self, string(binary.NativeEndian.AppendUint32(nil, own))))
+	for _, call := range []uint32{
+		unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO, unix.SYS_PRLIMIT64,
+		unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETATTR,
+	} {
+		assert.Zero(t, verdict(t, f, architecture, call, own), call)
+		assert.Equal(t, unix.EPERM, verdict(t, f, architecture, call, parent), call)
+	}
+	for _, call := range [][]uint32{
+		{unix.SYS_KILL, 0}, {unix.SYS_KILL, allBits}, {unix.SYS_CLONE, uint32(unix.SIGCHLD)}, {unix.SYS_PTRACE}, {unix.SYS_PIDFD_SEND_SIGNAL},
+		{unix.SYS_FCNTL, 0, unix.F_SETOWN_EX}, {unix.SYS_IOCTL, 0, unix.SIOCSPGRP}, {unix.SYS_IOPRIO_SET, 1, parent}, {unix.SYS_IOPRIO_SET, 2, 0},
+	} {
+		assert.Equal(t, unix.EPERM, verdict(t, f, architecture, call[0], call[1:]...), call)
+	}
+	assert.Zero(t, verdict(t, SealedParent(), architecture, unix.SYS_CLONE, uint32(unix.SIGCHLD)))
+	assert.Equal(t, unix.EACCES, verdict(t, SealedParent(), architecture, unix.SYS_SOCKET, unix.AF_UNIX))
 }
