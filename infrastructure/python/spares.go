@@ -19,7 +19,7 @@ type started struct {
 func (r *Runner) take() (pending <-chan started, spare bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.unclaimed > 0 {
+	if r.unclaimed > 0 && r.lifetime.Err() == nil {
 		r.unclaimed--
 		return r.spares, true
 	}
