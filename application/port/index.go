@@ -43,6 +43,21 @@ type Skimmer interface {
 	Skim(ctx context.Context, written []domain.RelativePath) error
 }
 
+// Shortlister is an Index that spares a new process from listing the directories that an earlier one has listed.
+type Shortlister interface {
+	// Shortlists begins a walk. key, which holds no NUL, stands for all that decides which entries are kept.
+	Shortlists(key string) Shortlists
+}
+
+// Shortlists is the entries that matter of each directory. Names is safe for concurrent use.
+type Shortlists interface {
+	// Names is FileReader.Names, less what keep rejects or, for the same key, has rejected before.
+	Names(dir domain.RelativePath, keep func(domain.Entry) bool) ([]domain.Entry, error)
+
+	// Save keeps the walk's shortlists for the next.
+	Save()
+}
+
 // Feed gives one reader the paths that changed in an Index.
 type Feed interface {
 	// Take returns, in any order and once each, the paths that were created, removed, written or given

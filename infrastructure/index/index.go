@@ -21,11 +21,14 @@ type Options struct {
 	Private []domain.RelativePath
 	// OneShot suits a process that makes one call: setting up watches and closing them costs more than a scan.
 	OneShot bool
+	// ShortlistFile is where shortlists are kept between processes, if anywhere.
+	ShortlistFile string
 }
 
 // Index is the port.Index of a real directory.
 type Index struct {
-	files port.FileSystem
+	files         port.FileSystem
+	shortlistFile string
 
 	mu   sync.Mutex
 	tree tree
@@ -39,7 +42,7 @@ var _ port.Index = (*Index)(nil)
 
 // New returns an index of files, which must be the directory at files.Root(). It does no I/O.
 func New(files port.FileSystem, options Options) *Index {
-	x := &Index{files: files, tree: newTree(options.Private)}
+	x := &Index{files: files, shortlistFile: options.ShortlistFile, tree: newTree(options.Private)}
 	if !options.OneShot {
 		x.newWatcher = systemWatcher
 	}

@@ -38,14 +38,19 @@ func (n node) entry(p domain.RelativePath) domain.Entry {
 
 // newNode describes an entry as it was seen at the given time or later.
 func newNode(entry domain.Entry, seen time.Time) node {
-	tick := 20 * time.Millisecond // a kernel's clock for files steps by up to 16 ms
-	if entry.Stamp.Changed%int64(10*time.Millisecond) == 0 {
-		tick += 2 * time.Second // and FAT's by two seconds
-	}
 	return node{
 		size: entry.Size, stamp: entry.Stamp, mode: entry.Mode, kind: entry.Kind, shared: entry.Shared,
-		recent: entry.Stamp.Changed > seen.Add(-tick).UnixNano(),
+		recent: isRecent(entry.Stamp.Changed, seen),
 	}
+}
+
+// isRecent reports whether a change after seen could be given the same time as the last one.
+func isRecent(changed int64, seen time.Time) bool {
+	tick := 20 * time.Millisecond // a kernel's clock for files steps by up to 16 ms
+	if changed%int64(10*time.Millisecond) == 0 {
+		tick += 2 * time.Second // and FAT's by two seconds
+	}
+	return changed > seen.Add(-tick).UnixNano()
 }
 
 // differs reports whether a feed should hear of the step from n to next. A directory's stamp changes

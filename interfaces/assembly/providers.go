@@ -70,8 +70,10 @@ func NewFiles(disk *osfs.Repository, options Options) port.FileSystem {
 }
 
 // NewIndex provides the port.Index.
-func NewIndex(files port.FileSystem, policy *domain.Policy, options Options, c *Closing) (port.Index, func()) {
-	tree := index.New(files, index.Options{Private: policy.Rules().Private, OneShot: options.Use != Lasting})
+func NewIndex(files port.FileSystem, policy *domain.Policy, state StateDir, options Options, c *Closing) (port.Index, func()) {
+	tree := index.New(files, index.Options{
+		Private: policy.Rules().Private, OneShot: options.Use != Lasting, ShortlistFile: filepath.Join(string(state), "shortlists"),
+	})
 	return wrap[port.Index](options.Wrap.Index, tree), c.later(tree.Close)
 }
 

@@ -28,13 +28,12 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	repository := osfs.NewRepository(pathSandbox)
 	fileSystem := NewFiles(repository, options)
-	index, cleanup2 := NewIndex(fileSystem, policy, options, closing)
 	stateDir, err := FindState(configConfig, pathSandbox)
 	if err != nil {
-		cleanup2()
 		cleanup()
 		return nil, nil, err
 	}
+	index, cleanup2 := NewIndex(fileSystem, policy, stateDir, options, closing)
 	journal, cleanup3 := NewJournal(stateDir, options, closing)
 	quotaReport, cleanup4, err := NewQuotaReport(contextContext, repository, fileSystem, index, journal, policy, options)
 	if err != nil {

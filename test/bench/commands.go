@@ -74,7 +74,7 @@ func oneShot(l *lab) {
 	expect(strings.Contains(wrapped, " exec "), "the hook did not wrap the command: %s", printed)
 	runtime := append([]string{"sh", "-c", `"$@"`, "sh"}, l.runtimeCommand("ls")...)
 	pair := l.interleave(runtimeRuns, l.listingBy(root, "sh", "-c", wrapped), l.listingBy(root, runtime...))
-	l.report(compared("One-shot exec of ls in the Go tree", runtimeName, pair, atLeast(10)))
+	l.report(compared("One-shot exec of ls in the Go tree", runtimeName, pair, atLeast(12)))
 }
 
 // runtimeCommand allows no host, and writes only in the current directory.

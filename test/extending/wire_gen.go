@@ -32,13 +32,12 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	repository := osfs.NewRepository(pathSandbox)
 	fileSystem := assembly.NewFiles(repository, options)
-	index, cleanup2 := assembly.NewIndex(fileSystem, policy, options, closing)
 	stateDir, err := assembly.FindState(configConfig, pathSandbox)
 	if err != nil {
-		cleanup2()
 		cleanup()
 		return nil, nil, err
 	}
+	index, cleanup2 := assembly.NewIndex(fileSystem, policy, stateDir, options, closing)
 	journal, cleanup3 := assembly.NewJournal(stateDir, options, closing)
 	quotaReport, cleanup4, err := assembly.NewQuotaReport(contextContext, repository, fileSystem, index, journal, policy, options)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"runtime"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -106,6 +108,10 @@ func (p *Planner) ForReading(ctx context.Context) (Restrictions, error) {
 		return p.Current(), nil
 	}
 	scan := &nameScan{planner: p, found: Restrictions{}}
+	if shortlister, ok := p.index.(port.Shortlister); ok {
+		scan.shortlists = shortlister.Shortlists(fmt.Sprintf("%#v", p.judge.Policy.Rules()))
+		defer scan.shortlists.Save()
+	}
 	scan.helpers.SetLimit(runtime.GOMAXPROCS(0) - 1)
 	err := scan.enter(ctx, domain.RelativePath{})
 	return scan.found, cmp.Or(scan.helpers.Wait(), err)
@@ -113,15 +119,16 @@ func (p *Planner) ForReading(ctx context.Context) (Restrictions, error) {
 
 // nameScan finds the entries to mask by walking the root on several goroutines.
 type nameScan struct {
-	planner *Planner
-	helpers errgroup.Group
+	planner    *Planner
+	shortlists port.Shortlists // may be nil
+	helpers    errgroup.Group
 
 	mu    sync.Mutex
 	found Restrictions
 }
 
 func (s *nameScan) enter(ctx context.Context, dir domain.RelativePath) error {
-	entries, err := s.planner.judge.Files.Names(dir)
+	entries, err := s.names(dir)
 	switch {
 	case errors.Is(err, domain.PermissionDenied) && !dir.IsRoot():
 		s.mask(dir, unlistable)
@@ -139,6 +146,14 @@ func (s *nameScan) enter(ctx context.Context, dir domain.RelativePath) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// names may leave out the files that need no mask. Only their names decide that, which is not so for a link.
+func (s *nameScan) names(dir domain.RelativePath) ([]domain.Entry, error) {
+	if s.shortlists == nil {
+		return s.planner.judge.Files.Names(dir)
+	}
+	return s.shortlists.Names(dir, func(entry domain.Entry) bool { return entry.Kind != domain.File || s.planner.unreadable(entry).masked })
 }
 
 func (s *nameScan) mask(path domain.RelativePath, why restriction) {

@@ -25,11 +25,12 @@ type Layout struct {
 	grants []string
 	hidden []string
 	links  map[string]string
+	plain  map[string]bool // paths that exist and are no links
 }
 
 // NewLayout returns a layout of the system's directories and its harmless settings.
 func NewLayout(m Machine) *Layout {
-	l := &Layout{Machine: m, links: map[string]string{}}
+	l := &Layout{Machine: m, links: map[string]string{}, plain: map[string]bool{}}
 	for _, dir := range systemDirs {
 		l.Grant(dir)
 	}
@@ -61,7 +62,7 @@ func (l *Layout) AdmitCache(name string) (resolved string, ok bool) {
 		return "", false
 	}
 	links := map[string]string{}
-	resolved, ok = l.follow(name, links)
+	resolved, ok = l.follow(name, links, l.plain)
 	if !ok || l.isPersonal(resolved) || message.Within(l.Home+"/.cache", resolved) || message.Within(l.Root, resolved) || message.Within(l.State, resolved) {
 		return "", false
 	}
@@ -72,7 +73,7 @@ func (l *Layout) AdmitCache(name string) (resolved string, ok bool) {
 // reach is Resolve, and keeps the links on the way so that they can be made again inside.
 func (l *Layout) reach(name string) (resolved string, ok bool) {
 	links := map[string]string{}
-	if resolved, ok = l.follow(name, links); resolved != "" {
+	if resolved, ok = l.follow(name, links, l.plain); resolved != "" {
 		maps.Copy(l.links, links)
 	}
 	return resolved, ok
@@ -81,10 +82,11 @@ func (l *Layout) reach(name string) (resolved string, ok bool) {
 // Resolve returns the canonical form of an absolute path. If the way leads into the root, it returns the root and
 // false: a command could redirect it from there.
 func (m Machine) Resolve(name string) (resolved string, ok bool) {
-	return m.follow(name, map[string]string{})
+	return m.follow(name, map[string]string{}, map[string]bool{})
 }
 
-func (m Machine) follow(name string, links map[string]string) (resolved string, ok bool) {
+// follow adds to links and plain what it finds, and does not look at a plain path again.
+func (m Machine) follow(name string, links map[string]string, plain map[string]bool) (resolved string, ok bool) {
 	if !path.IsAbs(name) {
 		return "", false
 	}
@@ -97,12 +99,16 @@ func (m Machine) follow(name string, links map[string]string) (resolved string, 
 		if next == m.Root {
 			return m.Root, false
 		}
+		if plain[next] {
+			resolved = next
+			continue
+		}
 		info, err := os.Lstat(next)
 		if err != nil || next == m.State || followed > maxLinks {
 			return "", false
 		}
 		if info.Mode()&os.ModeSymlink == 0 {
-			resolved = next
+			resolved, plain[next] = next, true
 			continue
 		}
 		target, _ := os.Readlink(next)

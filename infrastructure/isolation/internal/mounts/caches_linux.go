@@ -131,7 +131,7 @@ func dropStale(upper, base string, indexes []string) {
 func blankOut(layer, base string, dirs, private []string) error {
 	for _, dir := range dirs {
 		// The host's directories on the way may have an owner or a group that cannot be copied in this namespace.
-		if err := os.MkdirAll(layer+dir[len(base):], 0o755); err != nil {
+		if err := Create(layer, []message.File{{Path: dir[len(base):], Mode: message.ModeDirectory}}); err != nil {
 			return err
 		}
 	}
