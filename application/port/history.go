@@ -61,13 +61,14 @@ type Adopter interface {
 	MayAdopt(file File) bool
 
 	// Adopt is Put for a file that has only a temporary name, and loses that if the Commit stands. It reports false if
-	// the file must be Put after all.
-	Adopt(file File) (domain.Digest, bool)
+	// the file must be Put after all. known is the file's digest at its present size and time, or else zero.
+	Adopt(file File, known domain.Digest) (domain.Digest, bool)
 }
 
 // Linker is a File that can be given a name outside the root.
 type Linker interface {
-	// LinkTo syncs the file and names it. It fails unless nothing can write the file any more but through its one name.
+	// LinkTo syncs the file and names it. It fails unless the file is as its Entry says, and nothing can write it any more
+	// but through its one name.
 	LinkTo(hostPath string) error
 }
 

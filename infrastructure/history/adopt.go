@@ -21,7 +21,7 @@ func (s *Store) MayAdopt(file port.File) bool {
 }
 
 // Adopt implements port.Adopter.
-func (s *Store) Adopt(file port.File) (digest domain.Digest, ok bool) {
+func (s *Store) Adopt(file port.File, digest domain.Digest) (_ domain.Digest, ok bool) {
 	if !s.MayAdopt(file) || s.prepareFile() != nil || os.MkdirAll(s.incoming, statedir.DirMode) != nil {
 		return digest, false
 	}
@@ -30,12 +30,16 @@ func (s *Store) Adopt(file port.File) (digest domain.Digest, ok bool) {
 		s.onOtherDisk.Store(errors.Is(err, syscall.EXDEV))
 		return digest, false
 	}
-	hasher, size := sha256.New(), file.Entry().Size
-	read, err := io.CopyBuffer(hasher, io.NewSectionReader(file, 0, size+1), make([]byte, maxInline))
-	hasher.Sum(digest[:0])
+	var err error
+	size := file.Entry().Size
+	if digest == (domain.Digest{}) {
+		hasher := sha256.New()
+		_, err = io.CopyN(hasher, io.NewSectionReader(file, 0, size), size)
+		hasher.Sum(digest[:0])
+	}
 	// A rollback gives the file back to the root, where it can change. So it may not take the place of content that is needed already.
 	_, absent := os.Lstat(s.contentPath(digest))
-	if ok = err == nil && read == size && absent != nil && s.finishFile(draft, digest, size) == nil; !ok {
+	if ok = err == nil && absent != nil && s.finishFile(draft, digest, size) == nil; !ok {
 		_ = os.Remove(draft)
 	}
 	return digest, ok

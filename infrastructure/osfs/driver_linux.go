@@ -62,7 +62,8 @@ func (f *file) LinkTo(hostPath string) error {
 		if err = cmp.Or(err, unix.Fstat(fd, &stat), unix.Fdatasync(fd)); err != nil {
 			return err
 		}
-		if stat.Nlink != 1 || stat.Size != f.entry.Size || stat.Mode&(unix.S_ISUID|unix.S_ISGID|unix.S_IRUSR) != unix.S_IRUSR {
+		if stat.Nlink != 1 || stat.Size != f.entry.Size || stampOf(&stat).Modified != f.entry.Stamp.Modified ||
+			stat.Mode&(unix.S_ISUID|unix.S_ISGID|unix.S_IRUSR) != unix.S_IRUSR {
 			return unix.EPERM
 		}
 		return unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(fd), unix.AT_FDCWD, hostPath, unix.AT_SYMLINK_FOLLOW)

@@ -66,6 +66,7 @@ type Txn struct {
 	growth int64                                // bytes added to the root
 	kept   int64                                // bytes put in history
 	early  port.Snapshot                        // the file that is about to be replaced, if history has it already
+	hashed port.Snapshot                        // likewise, if only its digest is known
 }
 
 // Run runs one transaction, which needs the lock. If use fails or panics, it is rolled back.

@@ -48,22 +48,24 @@ func stringEnd(data []byte) int {
 }
 
 // pastEscapedQuotes returns an offset, from at on, before which every quote follows exactly one backslash. Source code
-// has quotes on every line, and a search that stops at each takes three times as long as testing eight bytes at once.
+// has quotes on every line, and a search that stops at each takes twice as long as testing eight bytes at once.
 func pastEscapedQuotes(data []byte, at int) int {
-	for ; at+8 <= len(data); at += 8 {
-		window := data[at-2 : at+8]
-		escaped := positionsOf('\\', window[1:]) &^ positionsOf('\\', window)
-		if positionsOf('"', window[2:])&^escaped != 0 {
+	for earlier := uint64(0); at+8 <= len(data); at += 8 { // a quote comes just before at
+		word := binary.LittleEndian.Uint64(data[at : at+8])
+		backslashes := positionsOf('\\', word)
+		afterOne, afterTwo := backslashes<<8|earlier>>56, backslashes<<16|earlier>>48
+		if positionsOf('"', word)&^(afterOne&^afterTwo) != 0 {
 			break
 		}
+		earlier = backslashes
 	}
 	return at
 }
 
-// positionsOf sets the top bit of each of the first eight bytes that is c, and no other bit.
-func positionsOf(c byte, data []byte) uint64 {
+// positionsOf sets the top bit of each byte of a word that is c, and no other bit.
+func positionsOf(c byte, word uint64) uint64 {
 	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	differs := binary.LittleEndian.Uint64(data) ^ uint64(c)*ones
+	differs := word ^ uint64(c)*ones
 	return ^(differs&low + low | differs | low)
 }
 
