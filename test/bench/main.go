@@ -87,7 +87,7 @@ func run(o options) {
 	defer os.RemoveAll(b.scratch)
 
 	failed := b.runAll(ctx, sections)
-	fmt.Print("\n", tables(sections))
+	fmt.Print("\n", tables(sections), score(sections))
 	expect(len(failed) == 0, "these experiments failed: %v", failed)
 	if o.page != "" {
 		writePage(o.page, b.describe(ctx), sections)

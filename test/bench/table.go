@@ -12,7 +12,6 @@ import (
 // tables is Markdown with aligned columns, for the terminal and the page alike.
 func tables(sections []section) string {
 	var text strings.Builder
-	met, targets := 0, 0
 	for _, s := range sections {
 		fmt.Fprintf(&text, "### %s\n\n", s.title)
 		table := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
@@ -21,6 +20,17 @@ func tables(sections []section) string {
 		line("---", "--:", "--:", "--:", "---", "--:", "--:", "--:", "---", "---")
 		for _, r := range s.rows {
 			line(r.work, grouped(len(r.ours.samples)), r.ours.show(0.5), r.ours.showTail(), r.against, r.other.show(0.5), r.other.showTail(), r.showRatio(), r.showTarget(), r.verdict())
+		}
+		check(table.Flush())
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+func score(sections []section) string {
+	met, targets := 0, 0
+	for _, s := range sections {
+		for _, r := range s.rows {
 			if r.target != noTarget {
 				targets++
 				if r.met() {
@@ -28,11 +38,8 @@ func tables(sections []section) string {
 				}
 			}
 		}
-		check(table.Flush())
-		text.WriteString("\n")
 	}
-	fmt.Fprintf(&text, "%d of %d targets are met.\n", met, targets)
-	return text.String()
+	return fmt.Sprintf("Of all the benchmark's %d targets, %d are met.\n", targets, met)
 }
 
 func (r row) showRatio() string {
