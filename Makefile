@@ -23,6 +23,7 @@ generate:
 	go tool wire gen ./interfaces/assembly
 	go -C test/extending tool wire gen .
 	go test ./infrastructure/config ./interfaces/mcpserver -update
+	go test ./infrastructure/isolation/srt -run GoldenOnes -update
 
 dist:
 	go run .packaging/dist.go -version '$(VERSION)' -ldflags '-s -w $(STAMP)' -out '$(DIST)' $(TARGETS)

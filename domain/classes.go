@@ -9,15 +9,17 @@ import (
 
 const dangerousExtensions = "exe com bat cmd ps1 vbs js jar app dmg pkg deb rpm sh bash dll so dylib"
 
+var credentialNames = []string{
+	".ssh", ".aws", ".gnupg", ".docker", ".netrc", "_netrc",
+	"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk",
+}
+
 func isSecret(path RelativePath) bool {
 	switch name := path.Name(); name {
-	case ".env", ".ssh", ".aws", ".gnupg", ".docker", ".netrc", "_netrc",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk":
-		return true
 	case ".env.example", ".env.sample", ".env.template":
 		return false
 	default:
-		return strings.HasPrefix(name, ".env.")
+		return name == ".env" || strings.HasPrefix(name, ".env.") || slices.Contains(credentialNames, name)
 	}
 }
 
@@ -26,28 +28,30 @@ func maybeSecret(folded string) bool {
 	return strings.HasPrefix(folded, ".") || strings.Contains(folded, "/.") || strings.Contains(folded, "id_") || strings.Contains(folded, "_netrc")
 }
 
+var shellNames = []string{
+	".gitconfig", ".envrc",
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
+	".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc", ".login",
+}
+
 // isRunByShell matches what a shell or git reads from a home directory, or on entering any directory.
 func isRunByShell(path RelativePath) bool {
-	switch path.Name() {
-	case ".gitconfig", ".envrc",
-		".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
-		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc", ".login":
-		return true
-	case "fish", "git":
-		return path.Parent().Name() == ".config"
-	}
-	return false
+	name := path.Name()
+	return slices.Contains(shellNames, name) || (name == "fish" || name == "git") && path.Parent().Name() == ".config"
+}
+
+var toolNames = []string{
+	".vscode", ".idea", ".cursor", ".zed", ".windsurf", ".trae", ".devcontainer", ".devcontainer.json",
+	".mcp.json", ".claude", ".codex", ".gemini", ".qwen", ".opencode", "opencode.json", "opencode.jsonc",
+	".cline", ".roo", ".kilo", ".kilocode", "kilo.json", "kilo.jsonc", ".amazonq", ".continue", ".amp", ".factory", ".augment",
+	".aider.conf.yml", "crush.json", ".crush.json", "crushrc", ".crushrc",
+	".husky", ".lefthook", ".lefthook-local", ".pre-commit-config.yaml",
 }
 
 // isRunByTool matches the project settings in which an editor, an assistant or a manager of git hooks finds commands to run.
 func isRunByTool(path RelativePath) bool {
 	name := path.Name()
-	switch name {
-	case ".vscode", ".idea", ".cursor", ".zed", ".windsurf", ".trae", ".devcontainer", ".devcontainer.json",
-		".mcp.json", ".claude", ".codex", ".gemini", ".qwen", ".opencode", "opencode.json", "opencode.jsonc",
-		".cline", ".roo", ".kilo", ".kilocode", "kilo.json", "kilo.jsonc", ".amazonq", ".continue", ".amp", ".factory", ".augment",
-		".aider.conf.yml", "crush.json", ".crush.json", "crushrc", ".crushrc",
-		".husky", ".lefthook", ".lefthook-local", ".pre-commit-config.yaml":
+	if slices.Contains(toolNames, name) {
 		return true
 	}
 	if inner, mixed := toolsInMixedFolders[path.Parent().Name()]; mixed {

@@ -7,7 +7,7 @@ import (
 
 const maxNameBytes = 255
 
-// FileName is a name that may be created: one that works on Linux, macOS and Windows alike.
+// FileName is a name that may be created: one that works on every supported system alike.
 // It does not govern names that already exist.
 type FileName struct{ name string }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 )
 
-// maxScript is below the 128 KB that Linux allows one argument.
+// maxScript is below the 128 KB that some kernels allow one argument.
 const maxScript = 120 << 10
 
 // Command is a process to run in the root.
@@ -57,7 +57,8 @@ func (g *Guard) CheckCommands() error {
 	case g.ports.Isolator == nil:
 		return errNoIsolator
 	case !g.ports.Isolator.Supported():
-		return domain.Unavailable.Errorf("commands need kernel isolation, which only Linux with Landlock or user namespaces gives; there is no unconfined mode")
+		_, why := g.ports.Isolator.Tier(context.Background())
+		return cmp.Or(why, domain.Unavailable.Errorf("commands need kernel isolation, which this system does not give; there is no unconfined mode"))
 	}
 	return nil
 }

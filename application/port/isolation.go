@@ -12,6 +12,7 @@ import (
 // It is safe for concurrent use, and does no work until Tier or Start is called.
 type Isolator interface {
 	// Supported reports, without starting anything, whether this system may have a tier at all.
+	// If not, Tier starts nothing either, and says why.
 	Supported() bool
 
 	// Tier finds the tier, once, by trying the whole set-up. It fails with Unavailable, saying what to do.
@@ -25,7 +26,7 @@ type Isolator interface {
 
 // Tier describes the confinement in force.
 type Tier struct {
-	Name   string   // namespaces or landlock
+	Name   string   // as the settings spell it
 	Chosen bool     // named in the settings, which accepts its gaps, and not reached by auto
 	Masks  bool     // it can hide or freeze a path inside a tree that it otherwise grants
 	Gaps   []string // what it leaves open, a sentence each

@@ -40,7 +40,8 @@ type Config struct {
 	Rebuildable []string
 
 	AllowCommands  bool
-	Isolation      string // auto, namespaces or landlock
+	Isolation      string // auto, namespaces, landlock or sandbox-runtime
+	SandboxRuntime string // that tier's program; empty looks on PATH
 	WriteTracking  string // auto, broker or compare
 	Timeout        time.Duration
 	MaxTimeout     time.Duration

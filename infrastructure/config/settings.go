@@ -85,8 +85,10 @@ var table = sync.OnceValue(func() []*setting {
 
 		define("ALLOW_COMMANDS", "commands.enabled", boolean(), func(c *Config) *bool { return &c.AllowCommands },
 			"Allow shell commands and jobs."),
-		define("ISOLATION", "commands.isolation", oneOf("auto", "namespaces", "landlock"), func(c *Config) *string { return &c.Isolation },
-			"The kernel's confinement. Naming landlock accepts its gaps. There is no unconfined mode."),
+		define("ISOLATION", "commands.isolation", oneOf("auto", "namespaces", "landlock", "sandbox-runtime"), func(c *Config) *string { return &c.Isolation },
+			"The kernel's confinement. Naming landlock accepts its gaps. On macOS auto is sandbox-runtime. There is no unconfined mode."),
+		define("SANDBOX_RUNTIME", "commands.sandbox_runtime", program("srt on PATH"), func(c *Config) *string { return &c.SandboxRuntime },
+			"The command of sandbox-runtime, for that tier. It must lie outside the root."),
 		define("WRITE_TRACKING", "commands.write_tracking", oneOf("auto", "broker", "compare"), func(c *Config) *string { return &c.WriteTracking },
 			"How the writes of commands become known. The broker sees each as it happens; comparing cannot tell them from yours."),
 		define(timeoutName, "commands.timeout", duration(), func(c *Config) *time.Duration { return &c.Timeout },

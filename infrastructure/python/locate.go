@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -107,7 +108,7 @@ func (l locator) inspect(ctx context.Context, path string) (installation, error)
 	}
 	// Not the whole prefix, which may be the user's home.
 	found.readPaths = append([]string{found.program}, found.packages...)
-	for _, dir := range []string{"lib", "lib64", "share/zoneinfo"} {
+	for _, dir := range []string{"lib", "lib64", "share/zoneinfo", "Python", "Python3", "Resources"} { // the last three are of a framework on macOS
 		if dir = filepath.Join(filepath.Dir(filepath.Dir(found.program)), dir); exists(dir) {
 			found.readPaths = append(found.readPaths, dir)
 		}
@@ -152,8 +153,11 @@ func (i *installation) enterEnvironment(dir string) (err error) {
 	return err
 }
 
-// isLauncher reports whether a program only chooses an interpreter, as the shims of pyenv, asdf and mise do.
+// isLauncher reports whether a program only chooses an interpreter, as the shims of pyenv, asdf and mise do, and Apple's.
 func isLauncher(program string) bool {
+	if runtime.GOOS == "darwin" && program == "/usr/bin/python3" {
+		return true
+	}
 	file, err := os.Open(program)
 	if err != nil {
 		return false

@@ -3,6 +3,7 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the runner
 	"encoding/json"
@@ -62,7 +63,8 @@ func New(options Options, isolator port.Isolator) *Runner {
 // Available implements port.Python.
 func (r *Runner) Available() error {
 	if !r.isolator.Supported() {
-		return domain.Unavailable.Errorf("Python needs kernel isolation, which this system does not offer")
+		_, why := r.isolator.Tier(r.lifetime)
+		return cmp.Or(why, domain.Unavailable.Errorf("Python needs kernel isolation, which this system does not offer"))
 	}
 	_, err := r.find()
 	return err

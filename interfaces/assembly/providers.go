@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/hosts"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
@@ -148,7 +149,7 @@ func NewAudit(settings config.Config, state StateDir, options Options, c *Closin
 
 // NewIsolator provides the port.Isolator, with a proxy if some host is allowed.
 func NewIsolator(
-	settings config.Config, paths *osfs.PathSandbox, state StateDir, log port.Audit, options Options, c *Closing,
+	settings config.Config, paths *osfs.PathSandbox, state StateDir, policy *domain.Policy, log port.Audit, options Options, c *Closing,
 ) (port.Isolator, func(), error) {
 	allowed, err := hosts.Parse(settings.AllowedDomains)
 	if err != nil {
@@ -158,7 +159,7 @@ func NewIsolator(
 	if !allowed.Empty() {
 		network = proxy.New(allowed, log)
 	}
-	isolator := isolation.New(isolation.Options{
+	isolator := isolatorFor(runtime.GOOS, settings, policy, isolation.Options{
 		Root:         paths.SandboxRoot(),
 		StateDir:     string(state),
 		Tier:         settings.Isolation,

@@ -45,7 +45,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	history, cleanup5 := NewHistory(configConfig, stateDir, options, closing)
 	audit, cleanup6 := NewAudit(configConfig, stateDir, options, closing)
-	isolator, cleanup7, err := NewIsolator(configConfig, pathSandbox, stateDir, audit, options, closing)
+	isolator, cleanup7, err := NewIsolator(configConfig, pathSandbox, stateDir, policy, audit, options, closing)
 	if err != nil {
 		cleanup6()
 		cleanup5()

@@ -48,7 +48,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		return nil, nil, err
 	}
 	history, cleanup5 := assembly.NewHistory(configConfig, stateDir, options, closing)
-	isolator, cleanup6, err := assembly.NewIsolator(configConfig, pathSandbox, stateDir, audit, options, closing)
+	isolator, cleanup6, err := assembly.NewIsolator(configConfig, pathSandbox, stateDir, policy, audit, options, closing)
 	if err != nil {
 		cleanup5()
 		cleanup4()

@@ -1,0 +1,44 @@
+//go:build unix
+
+package srt
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+)
+
+// systemPaths are what programs read beyond the directories that every tier shows. On macOS they are not all of
+// /System, beneath which the users' volume is mounted, nor all of /Library or /dev.
+var systemPaths = map[string][]string{
+	"darwin": {
+		"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/System/iOSSupport",
+		"/Library/Apple", "/Library/Developer/CommandLineTools", "/Library/Frameworks", "/Library/Java", "/Library/Perl", "/Library/Ruby",
+		"/Library/Preferences/com.apple.dt.Xcode.plist", "/Applications/Xcode.app",
+		"/opt/homebrew/Cellar", "/opt/homebrew/lib", "/opt/homebrew/opt",
+		"/etc", "/tmp", "/var", // only the links
+		"/private/etc/group", "/private/etc/hosts", "/private/etc/passwd",
+		"/private/var/db/dyld", "/private/var/db/timezone", "/private/var/db/xcode_select_link", "/private/var/select",
+		"/dev/autofs_nowait", "/dev/dtracehelper", "/dev/fd", "/dev/null", "/dev/random", "/dev/stderr", "/dev/stdin", "/dev/stdout", "/dev/urandom", "/dev/zero",
+	},
+	"linux": {"/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/passwd"},
+}
+
+// shown returns the host paths that a process with this layout reads, and those within them that it does not.
+func shown(system string, layout *host.Layout) (reads, hidden []string) {
+	reads = slices.Concat(systemPaths[system], layout.Grants())
+	isShown := func(name string) bool {
+		return slices.ContainsFunc(layout.Grants(), func(grant string) bool { return message.Within(name, grant) })
+	}
+	for _, link := range layout.Links() {
+		// On Linux a link is shown by mounting its target, which may hold more than was granted.
+		if target, _ := filepath.EvalSymlinks(link.Path); system == "darwin" || isShown(target) {
+			reads = append(reads, link.Path)
+		}
+	}
+	reads = slices.DeleteFunc(reads, func(name string) bool { return !isPlain(name) })
+	slices.Sort(reads)
+	return slices.Compact(reads), slices.DeleteFunc(layout.Hidden(), func(name string) bool { return !isShown(name) })
+}
