@@ -19,7 +19,9 @@ func (f *Files) Duplicates(ctx context.Context, request SearchFilesRequest, yiel
 	return f.explore(ctx, "Files.Duplicates", request.scope(), func(ctx context.Context, w *walker) error {
 		bySize := map[int64][]domain.Entry{}
 		err := w.find(ctx, request, func(entry domain.Entry) bool {
-			if entry.Kind == domain.File {
+			if entry.Kind == domain.File && w.view.IsPlaceholder(entry) {
+				w.coverage.Placeholders.add(entry.Path)
+			} else if entry.Kind == domain.File {
 				entry = w.describe(entry)
 				bySize[entry.Size] = append(bySize[entry.Size], entry)
 			}

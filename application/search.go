@@ -45,6 +45,7 @@ type Unsearched struct {
 	Scanned         Tally // documents that have pages without text
 	Guessed         Tally // files whose charset is a guess, where the pattern is more than ASCII
 	WithNUL         Tally // files that count as binary, but are text apart from a few zero bytes
+	Placeholders    Tally // files that a cloud service would have had to download
 
 	// LookAlike is set if nothing matched, yet something would but for its spaces, quotes, dashes or
 	// the Unicode form of its accents. Its Text is only that part of the line.

@@ -27,6 +27,7 @@ const (
 	skippedBinary
 	skippedForNUL
 	skippedDocument
+	skippedPlaceholder
 	failedDocument
 )
 
@@ -46,9 +47,19 @@ func (c *Coverage) count(path domain.RelativePath, o outcome) {
 		c.WithNUL.add(path)
 	case skippedDocument:
 		c.Documents++
+	case skippedPlaceholder:
+		c.Placeholders.add(path)
 	case failedDocument:
 		c.BrokenDocuments.add(path)
 	}
+}
+
+// searchFound is searchFile for a file that the caller did not name, and so would not expect to be downloaded.
+func (c *contentSearch) searchFound(ctx context.Context, searcher *search.Searcher, entry domain.Entry, add func(Match) bool) (outcome, error) {
+	if c.view.IsPlaceholder(entry) {
+		return skippedPlaceholder, ctx.Err()
+	}
+	return c.searchFile(ctx, searcher, entry, add)
 }
 
 // searchFile hands add the lines of one file, until it returns false.

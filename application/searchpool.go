@@ -133,7 +133,7 @@ func (c *contentSearch) searchGroup(ctx context.Context, searcher *search.Search
 		return room >= 0
 	}
 	for _, file := range group.files {
-		if found.outcome, found.err = c.searchFile(ctx, searcher, file, keep); room < 0 {
+		if found.outcome, found.err = c.searchFound(ctx, searcher, file, keep); room < 0 {
 			return
 		}
 		group.found, found = append(group.found, found), findings{}
@@ -155,7 +155,7 @@ func (c *contentSearch) collect(ctx context.Context, searcher func() *search.Sea
 		if i < len(group.found) {
 			found = group.found[i]
 		} else {
-			found.outcome, found.err = c.searchFile(ctx, searcher(), file, c.found.add)
+			found.outcome, found.err = c.searchFound(ctx, searcher(), file, c.found.add)
 		}
 		for _, line := range found.lines {
 			c.found.add(line)

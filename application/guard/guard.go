@@ -49,6 +49,7 @@ type Ports struct {
 
 	Anchor  port.Anchor       // without one, a root that is replaced goes unnoticed
 	Outer   port.OuterIgnores // without one, only the ignore files in the root count
+	Cloud   port.Placeholders // without one, searches open every file
 	Reserve port.Reserve      // without one, a command that fills the state directory's disk cannot be recorded until there is room
 	Traces  port.TraceStore   // without this or Held, there is no write broker
 	Held    port.HeldStore

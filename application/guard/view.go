@@ -124,6 +124,12 @@ func (v *View) OpenListed(entry domain.Entry) (port.File, error) {
 	return v.open(entry.Path)
 }
 
+// IsPlaceholder reports whether opening a listed file would first download it.
+func (v *View) IsPlaceholder(entry domain.Entry) bool {
+	cloud := v.guard.ports.Cloud
+	return cloud != nil && cloud.IsPlaceholder(entry.Path) && v.checkListed(entry.Path, domain.File) == nil
+}
+
 func (v *View) open(resolved domain.RelativePath) (port.File, error) {
 	file, err := v.guard.ports.Files.Open(resolved)
 	if err != nil {

@@ -64,6 +64,7 @@ type FileReader interface {
 type FileWriter interface {
 	// Create writes a new file, syncs it and describes it. It fails with AlreadyExists, with
 	// FileNotFound if the parent is missing, or with content's own error. A failure may leave part of the file.
+	// The content is on the disk before any later rename is, and is sure to be there only after the next SyncDir.
 	Create(p domain.RelativePath, content io.Reader, attributes Attributes) (domain.Entry, error)
 
 	// Append adds to the end of an existing file and syncs it. A failure may leave part of the content.

@@ -43,6 +43,9 @@ INSERT INTO totals VALUES (%d, 0, 0, 0);
 COMMIT;
 PRAGMA journal_mode = WAL;`
 
+// On macOS a plain sync leaves the data in the drive's cache, in any order. Other systems ignore this.
+const flushDrive = "PRAGMA fullfsync = ON;"
+
 const (
 	pageSize = 4096
 	// SQLite syncs twice whenever its log reaches a limit, so a long log spreads that over many changes.
@@ -92,7 +95,7 @@ func dial(path, setUp string) (*database, error) {
 	if db.conn, err = db.pool.Conn(context.Background()); err != nil {
 		return nil, errors.Join(err, db.pool.Close())
 	}
-	if _, err := db.conn.ExecContext(context.Background(), setUp); err != nil {
+	if _, err := db.conn.ExecContext(context.Background(), flushDrive+setUp); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
 	return db, nil

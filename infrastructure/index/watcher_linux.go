@@ -88,6 +88,8 @@ func (w *inotify) watch(dir domain.RelativePath) bool {
 // isLocal reports whether every change to the file system at path goes through this kernel.
 func isLocal(path string) bool {
 	const vboxsf, lustre, gfs2, gpfs = 0x786f4256, 0x0bd00bd0, 0x01161970, 0x47504653
+	// A virtual machine's shared folders. Docker Desktop lays fakeowner over its own, which hides that they are FUSE.
+	const fakeowner, parallels, vmware = 0x6a656a63, 0x7c7c6673, 0xbacbacbc
 	var stat unix.Statfs_t
 	if unix.Statfs(path, &stat) != nil {
 		return false
@@ -95,7 +97,7 @@ func isLocal(path string) bool {
 	switch uint32(stat.Type) {
 	case unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC,
 		unix.FUSE_SUPER_MAGIC, unix.V9FS_MAGIC, unix.CEPH_SUPER_MAGIC, unix.AFS_FS_MAGIC, unix.AFS_SUPER_MAGIC,
-		unix.CODA_SUPER_MAGIC, unix.OCFS2_SUPER_MAGIC, vboxsf, lustre, gfs2, gpfs:
+		unix.CODA_SUPER_MAGIC, unix.OCFS2_SUPER_MAGIC, vboxsf, lustre, gfs2, gpfs, fakeowner, parallels, vmware:
 		return false
 	}
 	return true

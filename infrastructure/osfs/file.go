@@ -62,7 +62,7 @@ func finish(f *os.File, attributes port.Attributes) (domain.Entry, error) {
 			return domain.Entry{}, err
 		}
 	}
-	if err := f.Sync(); err != nil {
+	if err := syncNew(f); err != nil {
 		return domain.Entry{}, err
 	}
 	return describeFile(f)

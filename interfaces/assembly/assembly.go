@@ -27,7 +27,7 @@ var (
 	StateSet   = wire.NewSet(FindState, NewHistory, NewJournal, NewAudit)
 	ProcessSet = wire.NewSet(NewIsolator, NewPython)
 	CoreSet    = wire.NewSet(
-		wire.Struct(new(Closing)), NewPolicy, NewAnchor, NewOuterIgnores, NewReserve, NewTraces, NewHeld, NewWatch,
+		wire.Struct(new(Closing)), NewPolicy, NewAnchor, NewOuterIgnores, NewPlaceholders, NewReserve, NewTraces, NewHeld, NewWatch,
 		NewWorkbooks, NewReader, NewDocuments, NewImages, wire.Struct(new(guard.Ports), "*"), NewGuard, NewApp,
 	)
 )

@@ -116,6 +116,9 @@ func NewAnchor(paths *osfs.PathSandbox) port.Anchor { return paths }
 // NewOuterIgnores provides the port.OuterIgnores.
 func NewOuterIgnores(paths *osfs.PathSandbox) port.OuterIgnores { return paths }
 
+// NewPlaceholders provides the port.Placeholders.
+func NewPlaceholders(paths *osfs.PathSandbox) port.Placeholders { return paths }
+
 // NewReserve provides the port.Reserve. A history that is not the usual one may not be on that disk, so it gets none unasked.
 func NewReserve(state StateDir, options Options) port.Reserve {
 	if options.Wrap.History != nil && options.Wrap.Reserve == nil {

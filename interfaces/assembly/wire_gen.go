@@ -57,6 +57,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	anchor := NewAnchor(pathSandbox)
 	outerIgnores := NewOuterIgnores(pathSandbox)
+	placeholders := NewPlaceholders(pathSandbox)
 	reserve := NewReserve(stateDir, options)
 	traceStore, cleanup8 := NewTraces(stateDir, options, closing)
 	heldStore := NewHeld(stateDir, options)
@@ -75,6 +76,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Isolator:  isolator,
 		Anchor:    anchor,
 		Outer:     outerIgnores,
+		Cloud:     placeholders,
 		Reserve:   reserve,
 		Traces:    traceStore,
 		Held:      heldStore,

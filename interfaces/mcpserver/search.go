@@ -51,6 +51,7 @@ func (c *Call) noteUnsearched(found application.Unsearched) {
 		{found.BrokenDocuments, "document", "could not be read; read_document says why"},
 		{found.CutDocuments, "document", "too long to be searched to the end"},
 		{found.Scanned, "document", "with scanned pages, which have no text to search; read_document shows them with image"},
+		{found.Placeholders, "file", "in the cloud only, and not opened; reading one, or searching it by its path, downloads it"},
 	} {
 		if left.Count == 1 {
 			c.Note("1 %s (%s) %s.", left.noun, show(left.First), left.why)

@@ -59,6 +59,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	anchor := assembly.NewAnchor(pathSandbox)
 	outerIgnores := assembly.NewOuterIgnores(pathSandbox)
+	placeholders := assembly.NewPlaceholders(pathSandbox)
 	reserve := assembly.NewReserve(stateDir, options)
 	traceStore, cleanup7 := assembly.NewTraces(stateDir, options, closing)
 	heldStore := assembly.NewHeld(stateDir, options)
@@ -77,6 +78,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Isolator:  isolator,
 		Anchor:    anchor,
 		Outer:     outerIgnores,
+		Cloud:     placeholders,
 		Reserve:   reserve,
 		Traces:    traceStore,
 		Held:      heldStore,
