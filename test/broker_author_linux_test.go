@@ -252,7 +252,7 @@ func TestACommandLeavesNoSetuidFile(t *testing.T) {
 }
 
 func TestAStricterServerDoesNotReadWhatAWiderOneLeftInHome(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t).Write("private.txt", confinedCanary)
 		home := serveConfined(t, b, tier).succeeds("cp private.txt ~/copy; printf %s ~")
 		require.NoError(t, os.Remove(b.Path("private.txt")))

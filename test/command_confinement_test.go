@@ -51,7 +51,7 @@ func TestCommandsReachNothingOutside(t *testing.T) {
 }
 
 func TestNoDescendantOutlivesATimeout(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		script, alive := scatteringScript(t)
 		s := serveConfined(t, harness.New(t), tier)
 		result := s.Fails("timeout", "run_command", harness.Args{"command": "trap '' TERM; echo started; " + script, "timeout": 2})
@@ -61,7 +61,7 @@ func TestNoDescendantOutlivesATimeout(t *testing.T) {
 }
 
 func TestNoDescendantOutlivesCancellationOrTheServer(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		script, alive := scatteringScript(t)
 		s := serveConfined(t, harness.New(t), tier)
 		ctx, cancel := context.WithCancel(t.Context())

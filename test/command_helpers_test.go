@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,15 +24,34 @@ type confined struct {
 	t *testing.T
 }
 
+const runtimeTier = "sandbox-runtime"
+
+// tierFlags names sandbox-runtime's program too, since a box may have a PATH of its own.
+func tierFlags(t *testing.T, tier string) []string {
+	if tier == runtimeTier {
+		return []string{"--isolation", tier, "--sandbox-runtime", need.Program(t, "srt")}
+	}
+	return []string{"--isolation", tier}
+}
+
 func serveConfined(t *testing.T, b *harness.Box, tier string, flags ...string) confined {
 	t.Helper()
-	s := b.Serve(append([]string{"--isolation", tier, "--profile", "project", "--timeout", "10m"}, flags...)...)
+	s := b.Serve(slices.Concat(tierFlags(t, tier), []string{"--profile", "project", "--timeout", "10m"}, flags)...)
 	needWorkingCommands(t, s)
 	return confined{s, t}
 }
 
+// inEachTier runs a test in the tiers that have the write broker.
 func inEachTier(t *testing.T, test func(t *testing.T, tier string)) {
-	for _, tier := range []string{"namespaces", "landlock"} {
+	inTiers(t, test, "namespaces", "landlock")
+}
+
+func inAllTiers(t *testing.T, test func(t *testing.T, tier string)) {
+	inTiers(t, test, "namespaces", "landlock", runtimeTier)
+}
+
+func inTiers(t *testing.T, test func(t *testing.T, tier string), tiers ...string) {
+	for _, tier := range tiers {
 		t.Run(tier, func(t *testing.T) {
 			t.Parallel()
 			test(t, tier)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestUndoRestoresWhatRmRemoved(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t).Write(".gitignore", "data/\n").Write("src/a.txt", "tracked").Write("data/big.csv", "ignored")
 		b.Symlink("src/a.txt", "link")
 		needSystemPrograms(t, b, "git")
@@ -29,7 +29,7 @@ func TestUndoRestoresWhatRmRemoved(t *testing.T) {
 
 // Every hog is bounded, and would end by itself if its limit failed to stop it.
 func TestHogsAreStoppedAndTheServerGoesOn(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t).Write("a.txt", "kept")
 		s := serveConfined(t, b, tier, "--quota", "2MB", "--memory-limit", "48MB", "--process-limit", "16", "--scratch-limit", "4MB")
 		for setting, hog := range map[string]string{

@@ -16,7 +16,7 @@ import (
 )
 
 func TestGitWorksInsideCommands(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t).Write("src/a.txt", "one\n")
 		needSystemPrograms(t, b, "git")
 		b.Write("../home/.gitconfig", "[user]\nname = Ann\nemail = ann@example.com\n")
@@ -75,7 +75,7 @@ func TestGoWorksInsideCommands(t *testing.T) {
 }
 
 func TestNpmWorksInsideCommands(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		need.Program(t, "npm")
 		b := harness.New(t).Write("package.json", `{"scripts": {"test": "node check.js"}}`)
 		b.Write("check.js", `console.log(require("child_process").execSync("echo passed").toString())`)
@@ -84,7 +84,7 @@ func TestNpmWorksInsideCommands(t *testing.T) {
 }
 
 func TestMakeAndGccWorkInsideCommands(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t).Write("Makefile", "hello: hello.c\n\tgcc -o $@ $<\n")
 		b.Write("hello.c", "#include <stdio.h>\nint main(void) { puts(\"hello\"); }\n")
 		needSystemPrograms(t, b, "make", "gcc")
@@ -118,7 +118,7 @@ if __name__ == "__main__":
 }
 
 func TestEverydayShellHabitsWork(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t)
 		s := serveConfined(t, b, tier)
 		assert.Equal(t, "kept\n", s.succeeds(`set -e; echo x > /dev/null; f=$(mktemp); echo kept > "$f"; cat "$f" > /dev/stderr`))

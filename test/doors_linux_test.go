@@ -115,17 +115,23 @@ func TestOneTableOfRulesGivesTheSameVerdictsAtBothDoors(t *testing.T) {
 	} {
 		t.Run(c.flags+" "+c.deed.command, func(t *testing.T) {
 			t.Parallel()
-			byTool, byCommand := doorsBox(t), doorsBox(t)
+			byTool := doorsBox(t)
 			before := byTool.Snapshot(".")
 			toolResult := byTool.Serve(strings.Fields(c.flags)...).Call(c.deed.tool, c.deed.args)
-			commandResult := byCommand.Serve(strings.Fields(c.flags)...).Call("run_command", harness.Args{"command": c.deed.command})
-
 			require.Equal(t, c.allowed, toolResult.Code == "", toolResult.Text)
-			assert.Equal(t, byTool.Snapshot("."), byCommand.Snapshot("."), commandResult.Text+commandResult.Notice)
-			if c.deed.tool == "read_file" {
-				assert.Equal(t, c.allowed, strings.Contains(commandResult.Text, "CONTENT"), commandResult.Text)
-			} else {
-				assert.Equal(t, c.allowed, !assert.ObjectsAreEqual(before, byCommand.Snapshot(".")))
+
+			for _, tier := range []string{"namespaces", runtimeTier} {
+				t.Run(tier, func(t *testing.T) {
+					byCommand := doorsBox(t)
+					commandResult := byCommand.Serve(append(tierFlags(t, tier), strings.Fields(c.flags)...)...).Call("run_command", harness.Args{"command": c.deed.command})
+					require.NotEqual(t, "unavailable", commandResult.Code, commandResult.Text)
+					assert.Equal(t, byTool.Snapshot("."), byCommand.Snapshot("."), commandResult.Text+commandResult.Notice)
+					if c.deed.tool == "read_file" {
+						assert.Equal(t, c.allowed, strings.Contains(commandResult.Text, "CONTENT"), commandResult.Text)
+					} else {
+						assert.Equal(t, c.allowed, !assert.ObjectsAreEqual(before, byCommand.Snapshot(".")))
+					}
+				})
 			}
 		})
 	}
@@ -149,12 +155,16 @@ func randomScript(random *rand.Rand) string {
 
 func TestRandomCommandsAreUndoneExactly(t *testing.T) {
 	needMasks(t)
-	for seed := range uint64(12) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+	for seed := range uint64(14) {
+		tier := "namespaces"
+		if seed >= 12 {
+			tier = runtimeTier
+		}
+		t.Run(fmt.Sprint(tier, "-", seed), func(t *testing.T) {
 			t.Parallel()
 			b := harness.New(t).Write("a", "1\n").Write("d/a", "11\n").Write("d/e/f", "111\n").Symlink("a", "b")
 			// No directory counts as rebuildable here, so every byte must come back.
-			s, random := b.Serve("--rebuildable=nothing"), rand.New(rand.NewPCG(seed, 0))
+			s, random := b.Serve(append(tierFlags(t, tier), "--rebuildable=nothing")...), rand.New(rand.NewPCG(seed, 0))
 			var trees []map[string]string
 			var scripts []string
 			for range 25 {
@@ -179,13 +189,19 @@ func TestRandomCommandsAreUndoneExactly(t *testing.T) {
 
 func TestCommandOfAKilledServerCanBeUndone(t *testing.T) {
 	needMasks(t)
-	b := harness.New(t).Write("dir/a", "a").Write("b", "b")
-	before := b.Snapshot(".")
-	raw := b.Raw().Initialize()
-	raw.Post(9, "run_command", harness.Args{"command": "rm -r dir; echo B > b; touch ready; sleep 600", "timeout": 600})
-	require.Eventually(t, func() bool { return b.Exists("ready") }, harness.Patience, harness.Patience/10000)
-	raw.Kill()
+	inAllTiers(t, func(t *testing.T, tier string) {
+		b := harness.New(t).Write("dir/a", "a").Write("b", "b")
+		before := b.Snapshot(".")
+		raw := b.Raw(tierFlags(t, tier)...).Initialize()
+		raw.Post(9, "run_command", harness.Args{"command": "rm -r dir; echo B > b; touch ready; sleep 600", "timeout": 600})
+		require.Eventually(t, func() bool { return b.Exists("ready") }, harness.Patience, harness.Patience/10000)
+		raw.Kill()
 
-	b.Serve().OK("undo", nil)
-	assert.Equal(t, before, b.Snapshot("."))
+		var which harness.Args
+		if tier == runtimeTier {
+			which = harness.Args{"id": 1} // comparing cannot be sure whose the change is, so it must be named
+		}
+		b.Serve().OK("undo", which)
+		assert.Equal(t, before, b.Snapshot("."))
+	})
 }

@@ -52,7 +52,7 @@ func TestADevServerRunsAsAJob(t *testing.T) {
 }
 
 func TestAREPLIsDrivenThroughInput(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := harness.New(t)
 		needSystemPrograms(t, b, "python3")
 		s := serveConfined(t, b, tier)
@@ -63,7 +63,7 @@ func TestAREPLIsDrivenThroughInput(t *testing.T) {
 }
 
 func TestJobsEndWithTheServer(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		for _, end := range []func(confined){func(s confined) { s.Stop() }, func(s confined) { s.Kill() }} {
 			script, alive := scatteringScript(t)
 			s := serveConfined(t, harness.New(t), tier)

@@ -21,6 +21,11 @@ func inEachTracking(t *testing.T, test func(t *testing.T, serve func(*harness.Bo
 			})
 		})
 	}
+	t.Run(runtimeTier, func(t *testing.T) {
+		test(t, func(b *harness.Box, flags ...string) confined {
+			return serveConfined(t, b, runtimeTier, append(flags, "--rate-limit", "off")...)
+		})
+	})
 }
 
 func statOf(t *testing.T, b *harness.Box, name string) os.FileInfo {

@@ -33,6 +33,7 @@ func commandExperiments() []experiment {
 	return []experiment{
 		{"commands/ls", func(l *lab) { besideBareShell(l, "ls on the fast route", fastListing, atMost(2.5)) }},
 		{"commands/ls-runtime", besideRuntime},
+		{"commands/runtime-tier", throughRuntime},
 		{"commands/echo", func(l *lab) { besideBareShell(l, "Undoable echo", echoing, atMost(6)) }},
 		{"commands/echo-tree", echoInTree},
 		{"commands/one-shot", oneShot},
@@ -50,6 +51,12 @@ func besideBareShell(l *lab, work string, trialOn func(*server) trial, t target)
 func besideRuntime(l *lab) {
 	pair := l.interleave(runtimeRuns, fastListing(l.ours(l.smallRoot(), noRateLimit)), l.listingBy(l.smallRoot(), l.runtimeCommand("ls")...))
 	l.report(compared("ls on the fast route, warm", runtimeName, pair, atLeast(50)))
+}
+
+func throughRuntime(l *lab) {
+	s := l.ours(l.smallRoot(), noRateLimit, "--isolation=sandbox-runtime", "--sandbox-runtime", l.peer(runtimePackage, "dist/cli.js"))
+	pair := l.interleave(runtimeRuns, echoing(s), l.listingBy(l.smallRoot(), l.runtimeCommand("ls")...))
+	l.report(compared("Undoable echo in the sandbox-runtime tier, warm", runtimeName, pair, atMost(1.2)))
 }
 
 func echoInTree(l *lab) {

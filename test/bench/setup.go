@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 const (
 	referencePackage = "@modelcontextprotocol/server-filesystem"
 	runtimePackage   = "@anthropic-ai/sandbox-runtime"
+	runtimeVersion   = "0.0.78" // the one that our tier supports
 )
 
 // bench is what all experiments share.
@@ -55,10 +57,10 @@ func installDebianPeers(ctx context.Context) {
 }
 
 func (b *bench) installNodePeers(ctx context.Context) {
-	for _, name := range []string{referencePackage, runtimePackage} {
-		if _, err := os.Stat(b.peer(name, "package.json")); err != nil {
+	for name, version := range map[string]string{referencePackage: "", runtimePackage: runtimeVersion} {
+		if manifest, err := os.ReadFile(b.peer(name, "package.json")); err != nil || !strings.Contains(string(manifest), `"version": "`+version) {
 			fmt.Fprintln(os.Stderr, "installing", name)
-			output(ctx, "npm", "install", "--prefix", filepath.Join(b.cache, "peers"), "--ignore-scripts", "--no-audit", "--no-fund", name)
+			output(ctx, "npm", "install", "--prefix", filepath.Join(b.cache, "peers"), "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact", name+"@"+cmp.Or(version, "latest"))
 		}
 	}
 }
