@@ -55,6 +55,8 @@ type Ports struct {
 	Held    port.HeldStore
 	Watch   port.WriteWatch // without one, what the person adds to a file that a running command wrote counts as the command's
 
+	Originals port.Originals // without one, no other program's edit can be permitted
+
 	Workbooks port.Workbooks // without one, a workbook's rows are unavailable
 	Documents port.Documents // without one, so is the text of documents
 	Images    port.Images    // without one, no image can be made fit for a model
@@ -92,6 +94,7 @@ type Guard struct {
 
 	extracts *extracts.Cache
 
+	grants hostGrants
 	calls  openCalls
 	legacy bool // made by New
 }
@@ -234,7 +237,10 @@ func (g *Guard) Update(ctx context.Context, operation string, use func(*Tx) erro
 					return err
 				}
 				defer g.calls.beginUseCase(&tx.View)()
-				return use(tx)
+				if err := use(tx); err != nil {
+					return err
+				}
+				return tx.checkConsent()
 			})
 			if c.Event.Change = change.ID; len(change.Undoes) > 0 {
 				g.followUndo(c)

@@ -138,6 +138,11 @@ func NewHeld(state StateDir, options Options) port.HeldStore {
 	return wrap[port.HeldStore](options.Wrap.Held, held.New(string(state)))
 }
 
+// NewOriginals provides the port.Originals.
+func NewOriginals(state StateDir, options Options) port.Originals {
+	return wrap[port.Originals](options.Wrap.Originals, history.NewOriginals(string(state)))
+}
+
 // NewWatch provides the port.WriteWatch.
 func NewWatch(paths *osfs.PathSandbox, options Options, c *Closing) (port.WriteWatch, func()) {
 	watch := index.NewWrites(paths.SandboxRoot())
@@ -150,7 +155,7 @@ func NewAudit(settings config.Config, state StateDir, options Options, c *Closin
 	return wrap[port.Audit](options.Wrap.Audit, log), c.later(log.Close)
 }
 
-// NewIsolator provides the port.Isolator, with a proxy if some host is allowed.
+// NewIsolator provides the port.Isolator, with a proxy if some host is allowed or may be asked for.
 func NewIsolator(
 	settings config.Config, paths *osfs.PathSandbox, state StateDir, policy *domain.Policy, log port.Audit, options Options, c *Closing,
 ) (port.Isolator, func(), error) {
@@ -159,7 +164,7 @@ func NewIsolator(
 		return nil, nil, err
 	}
 	var network isolation.Proxy // nil is no network
-	if !allowed.Empty() {
+	if !allowed.Empty() || settings.Ask {
 		network = proxy.New(allowed, log)
 	}
 	isolator := isolatorFor(runtime.GOOS, settings, policy, isolation.Options{
@@ -173,6 +178,7 @@ func NewIsolator(
 		PassEnv:      settings.PassEnv,
 		ReadPaths:    settings.ReadPaths,
 		Proxy:        network,
+		NoHostListed: allowed.Empty(),
 		OneShot:      options.Use != Lasting,
 		Audience:     audience(settings),
 	})

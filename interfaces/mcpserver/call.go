@@ -21,10 +21,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
 
-const (
-	maxNotice       = 4 << 10
-	maxContinuation = 2 << 10 // of the notice
-)
+// maxContinuation is how much of a notice may repeat a call's arguments.
+const maxContinuation = 2 << 10
 
 // Result is what a tool answered.
 type Result struct {
@@ -48,26 +46,51 @@ type Call struct {
 	tool     *Tool
 	log      zerolog.Logger
 	request  *mcp.CallToolRequest // nil if there is no client
+	canAsk   bool                 // the settings and the client let the guard's questions be put
 	raw      rawjson.Value
 	args     args.Values
 	result   Result
 	question mcp.InputRequestMap
+
+	// The notices of a run are worded last, since the person's answers may overtake them.
+	command string
+	notices []domain.Notice
 
 	mu    sync.Mutex // warnings may come from several goroutines
 	notes []string
 }
 
 func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mcp.CallToolRequest, progress func(string)) *Call {
-	c := &Call{App: s.app, first: s.app, roots: s.roots, tool: t, log: s.options.Log, request: request, raw: arguments, result: Result{Meta: map[string]any{}}}
+	c := s.newCall(t)
+	s.attach(ctx, c, arguments, request, progress)
+	return c.conclude(c.perform())
+}
+
+func (s *Server) newCall(t *Tool) *Call {
+	return &Call{App: s.app, first: s.app, roots: s.roots, tool: t, log: s.options.Log, result: Result{Meta: map[string]any{}}}
+}
+
+// attach gives a call the request that it is to answer.
+func (s *Server) attach(ctx context.Context, c *Call, arguments []byte, request *mcp.CallToolRequest, progress func(string)) {
+	c.request, c.raw, c.canAsk = request, arguments, s.canAsk(request)
 	warn := func(warning domain.Warning) { c.warn(wording.Warning(warning)) }
-	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), t.Name())
-	if t.effect == Reads {
+	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), c.tool.Name())
+	c.Ctx = guard.WithBudget(c.Ctx, s.budgetFor(request))
+	if c.tool.effect == Reads {
 		c.Ctx = guard.WithoutWrites(c.Ctx)
 	}
-	err := ctx.Err()
-	if err == nil {
-		err = t.run(c)
+}
+
+func (c *Call) perform() error {
+	if err := c.Ctx.Err(); err != nil {
+		return err
 	}
+	return c.tool.run(c)
+}
+
+// conclude makes the result final, unless the tool has asked a question of its own.
+func (c *Call) conclude(err error) *Call {
+	c.noteAll(wording.Notices(c.notices))
 	if err == nil {
 		c.noteRoot()
 	}
@@ -77,9 +100,9 @@ func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mc
 	return c
 }
 
-// finish words an error, and holds the result to what every result must be: UTF-8, and within MAX_OUTPUT.
+// finish words an error, and holds the result to what every result must be: UTF-8, and within its budget.
 func (c *Call) finish(err error) Result {
-	limit := c.App.Limits().MaxOutput
+	budget := c.budget()
 	text, escaped := escapeInvalid(c.result.Text)
 	if escaped {
 		c.Note(`Bytes that are not UTF-8 are shown as \xNN.`)
@@ -91,11 +114,11 @@ func (c *Call) finish(err error) Result {
 		message, _ := escapeInvalid(c.explain(err))
 		text = message + text
 	}
-	if len(text) > limit {
-		c.Note("The text was cut to %s (MCP_SANDBOX_MAX_OUTPUT).", domain.FormatSize(int64(limit)))
+	if !budget.Holds(text) {
+		c.Note("The text was cut to fit in %s (MCP_SANDBOX_MAX_OUTPUT, or what the client takes).", domain.FormatSize(int64(budget.Bytes)))
 	}
 	notice, _ := escapeInvalid(strings.Join(c.notes, "\n"))
-	c.result.Text, c.result.Notice = keepEnds(text, limit), keepEnds(notice, maxNotice)
+	c.result.Text, c.result.Notice = keepEnds(text, budget), keepEnds(notice, noticeBudget)
 	return c.result
 }
 
@@ -213,6 +236,19 @@ func (c *Call) continueWith(next args.Values) {
 	if len(encoded) <= maxContinuation {
 		c.Note("There is more. To continue, call %s with %s", c.tool.Name(), encoded)
 	} else {
-		c.Note("There is more. The arguments that continue it are in _meta.next.")
+		c.Note("There is more. To continue, call %s again with %s", c.tool.Name(), changedArguments(c.args, next))
 	}
+}
+
+// changedArguments words how a call's arguments differ from those before, for when they are too long to repeat.
+func changedArguments(before, next args.Values) string {
+	changed, removed := next.Since(before)
+	encoded, _ := changed.MarshalJSON() // as in continueWith
+	if len(encoded) > maxContinuation {
+		return "only what did not fit."
+	}
+	if len(removed) > 0 {
+		return fmt.Sprintf("the same arguments, but without %s, and with %s", strings.Join(removed, " or "), encoded)
+	}
+	return fmt.Sprintf("the same arguments, but %s", encoded)
 }
