@@ -57,6 +57,7 @@ func TestClientConfigAdvisesAndRefuses(t *testing.T) {
 	assert.Contains(t, cliOK(t, b, "client-config", "cursor").Stderr, "--profile project")
 	assert.NotContains(t, cliOK(t, b, "client-config", "cursor", "--profile=project").Stderr, "--profile project")
 	cliFails(t, b.Run("client-config", "curser"), 2, "did you mean cursor?")
+	cliFails(t, b.Run("client-config", "hook", "--wsl"), 2, "the Windows build")
 	cliFails(t, b.Run("client-config"), 2, "claude-desktop")
 	cliFails(t, b.Run("client-config", "cursor", "absent"), 2, "does not exist")
 	assert.NoDirExists(t, b.State)

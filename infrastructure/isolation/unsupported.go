@@ -28,5 +28,5 @@ func (*Isolator) Start(context.Context, port.Launch) (port.Process, error) { ret
 func (*Isolator) Close() error { return nil }
 
 func unsupported() error {
-	return domain.Unavailable.Errorf("commands and Python can be confined only on Linux for amd64 or arm64, and never run unconfined; run the server in WSL 2 or a Linux virtual machine to use them")
+	return domain.Unavailable.Errorf("the namespaces and landlock tiers need Linux for amd64 or arm64, and nothing runs unconfined; on macOS set MCP_SANDBOX_ISOLATION to auto, and on Windows run the server in WSL 2")
 }

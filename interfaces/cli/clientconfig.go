@@ -23,6 +23,7 @@ type clientConfig struct {
 	*settings
 	serverName, hookClient string
 	servers                []string
+	inWSL                  string // the Linux build
 }
 
 func newClientConfig(s *settings) *cobra.Command {
@@ -45,6 +46,8 @@ func newClientConfig(s *settings) *cobra.Command {
 			switch name, err := choose(args[0], names); {
 			case err != nil:
 				return err
+			case c.inWSL != "" && (name == "hook" || runtime.GOOS != "windows"):
+				return usagef("--%s is for a server's entry, asked of the Windows build; a client that itself runs in WSL needs no flag, and only such a one can have the hook", wslFlag)
 			case name == "hook":
 				return c.printHook()
 			case cmd.Flags().Changed(clientFlag) || cmd.Flags().Changed(serverFlag):
@@ -57,6 +60,8 @@ func newClientConfig(s *settings) *cobra.Command {
 	cmd.Flags().StringVar(&c.serverName, "name", programName, "The server's name in the client.")
 	cmd.Flags().StringVar(&c.hookClient, clientFlag, string(hook.ClaudeCode), "The hook's `client`: claude-code, codex, gemini or opencode.")
 	cmd.Flags().StringArrayVar(&c.servers, serverFlag, nil, "Have the hook let the tools of this MCP `server` carry commands.")
+	cmd.Flags().StringVar(&c.inWSL, wslFlag, "", "On Windows, start the Linux build in WSL 2, from this `path` there.")
+	cmd.Flags().Lookup(wslFlag).NoOptDefVal = usualInWSL
 	return cmd
 }
 
@@ -85,6 +90,14 @@ func (c *clientConfig) printServer(client clients.Client) error {
 		settings.Ask = client.Asks
 	}
 	argv := append([]string{program, "serve"}, loaded.Args()...)
+	if c.inWSL != "" {
+		if argv, err = serveInWSL(c.inWSL, loaded); err != nil {
+			return err
+		}
+		note(wslConsequence)
+	} else if runtime.GOOS == "windows" {
+		note(wslOffer)
+	}
 	if c.findRoot {
 		argv = append(argv, "--"+findRootFlag)
 	}

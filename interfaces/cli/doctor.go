@@ -92,6 +92,7 @@ func diagnose(ctx context.Context, box session) diagnosis {
 			d.Advice = append(d.Advice, advice)
 		}
 	}
+	d.Advice = append(d.Advice, windowsAdvice()...)
 	return d
 }
 

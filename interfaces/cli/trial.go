@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 
 // onTrial opens the sandbox to find out what works, and leaves nothing behind: its state is in a temporary directory,
 // and so is the root if anywhere is set. Only the held changes are the real ones.
-func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, session) error) (err error) {
+func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, session) error) error {
 	ctx, stop := untilSignalled()
 	defer stop()
 	root, err := rootOf(loaded.Config)
@@ -39,7 +38,7 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(temporary)) }()
+	defer os.RemoveAll(temporary) // what is left there does not spoil what was found
 	here.StateDir, here.AuditLog = filepath.Join(temporary, "state"), ""
 	if anywhere {
 		here.Root, here.MoreRoots, here.ReadRoots, here.ReadDirs, here.WriteDirs = filepath.Join(temporary, "root"), nil, nil, nil, nil

@@ -3,7 +3,6 @@ package clients
 import (
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,15 +42,8 @@ func coverAdvice(client, tools string) string {
 }
 
 func claudeDesktop(s Server) Entry {
-	file := "claude_desktop_config.json"
-	switch runtime.GOOS {
-	case "darwin":
-		file = "~/Library/Application Support/Claude/" + file
-	case "windows":
-		file = `%APPDATA%\Claude\` + file
-	}
 	return Entry{
-		Where: file + " (Settings, Developer, Edit Config), then restart Claude Desktop",
+		Where: DesktopSettings() + ", then restart Claude Desktop",
 		Text:  indented(object{"mcpServers": object{s.Name: object{"command": s.Argv[0], "args": s.Argv[1:]}}}),
 	}
 }
