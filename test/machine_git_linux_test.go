@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheUsersGitSettingsResolveAsOnTheHost(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := gitBox(t)
 		b.Write("../home/work/identity", "[user]\nemail = ann@work.example\n[http]\nextraHeader = "+confinedCanary+"\n")
 		b.Write("../home/branch", "[user]\nname = Ann on a branch\n").Write("../home/other", "[user]\nemail = wrong@example.com\n")
@@ -91,7 +91,7 @@ func TestNoEditorBlocksGit(t *testing.T) {
 }
 
 func TestACommitThatWouldHaveBeenSignedSaysSo(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := gitBox(t)
 		s := serveConfined(t, b, tier)
 		notice := func(script string) string {
@@ -119,7 +119,7 @@ func workTreeBox(t *testing.T) *harness.Box {
 }
 
 func TestAWorkTreeReadsItsRepository(t *testing.T) {
-	inEachTier(t, func(t *testing.T, tier string) {
+	inAllTiers(t, func(t *testing.T, tier string) {
 		b := workTreeBox(t).Write("a.txt", "changed\n")
 		before := b.Snapshot("../main")
 		s := serveConfined(t, b, tier)
@@ -155,7 +155,9 @@ func TestAWorkTreeMayWriteObjectsAndRefsOnly(t *testing.T) {
 	}
 	assert.Equal(t, before, b.Snapshot("../main"))
 
-	assert.Contains(t, serveConfined(t, b, "landlock", "--worktree-git", "write").Fails("unavailable", "run_command", harness.Args{"command": "git add -A"}).Text, "set it to read")
+	for _, tier := range []string{"landlock", runtimeTier} {
+		assert.Contains(t, serveConfined(t, b, tier, "--worktree-git", "write").Fails("unavailable", "run_command", harness.Args{"command": "git add -A"}).Text, "set it to read")
+	}
 }
 
 func TestAWorkTreeMayLieInItsBareRepository(t *testing.T) {

@@ -25,7 +25,7 @@ func (g *Guard) Survey(ctx context.Context) (notices []domain.Notice) {
 	if dotenvs := slices.DeleteFunc(slices.Clone(plan.View.Masked), func(path domain.RelativePath) bool {
 		breach, _ := plan.RestrictionOver(path)
 		return !domain.IsDotenv(path) || breach.Rule != domain.SecretRule
-	}); len(dotenvs) > 0 && tier.Masks {
+	}); len(dotenvs) > 0 && tier.Masks && !tier.BlankMasks {
 		notices = append(notices, domain.Notice{Kind: domain.SecretsStoodIn, Paths: dotenvs})
 	}
 	return notices

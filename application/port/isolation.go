@@ -32,6 +32,8 @@ type Tier struct {
 	Gaps   []string // what it leaves open, a sentence each
 	Advice string   // how to reach a stronger tier, if there is one
 
+	BlankMasks bool // no mask shows a stand-in, or what git has staged
+
 	Brokers  bool   // it can do a Launch's Brokering
 	NoBroker string // why not, if it cannot
 }

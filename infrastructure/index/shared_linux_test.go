@@ -19,7 +19,7 @@ func TestAFolderSharedByDockerDesktopIsNotTrustedForEvents(t *testing.T) {
 	const fakeowner = 0x6a656a63
 	imitate.Refuse(t, imitate.Refusal{Call: unix.SYS_INOTIFY_ADD_WATCH})
 	imitate.Intercept(t, unix.SYS_STATFS, func(call imitate.Call) imitate.Reply {
-		_, _ = call.Memory.WriteAt(binary.NativeEndian.AppendUint32(nil, fakeowner), int64(call.Arguments[1]))
+		call.Write(call.Arguments[1], binary.NativeEndian.AppendUint32(nil, fakeowner))
 		return imitate.Reply{}
 	})
 	var stat unix.Statfs_t

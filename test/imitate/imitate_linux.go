@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"unsafe"
@@ -71,7 +70,26 @@ func TakeListener(t *testing.T) { install(t, nil, unix.SECCOMP_FILTER_FLAG_NEW_L
 // Call is an intercepted system call.
 type Call struct {
 	Arguments [6]uint64
-	Memory    *os.File // the caller's
+
+	pid int
+}
+
+// Read returns the caller's memory at an address, as much of two pages as is there.
+func (c Call) Read(address uint64) []byte {
+	data := make([]byte, 2*os.Getpagesize())
+	n, _ := unix.ProcessVMReadv(c.pid, vector(data), []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	return data[:max(n, 0)]
+}
+
+// Write changes the caller's memory.
+func (c Call) Write(address uint64, data []byte) {
+	_, _ = unix.ProcessVMWritev(c.pid, vector(data), []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+}
+
+func vector(data []byte) []unix.Iovec {
+	vector := unix.Iovec{Base: &data[0]}
+	vector.SetLen(len(data))
+	return []unix.Iovec{vector}
 }
 
 // Reply is a call's result, unless it is to be made after all.
@@ -79,6 +97,8 @@ type Reply struct {
 	Value    int64
 	Errno    unix.Errno
 	Continue bool
+
+	content *string // of a file, whose descriptor is the result
 }
 
 // Intercept has reply answer one system call from now on. It takes the listener.
@@ -91,6 +111,32 @@ func Intercept(t *testing.T, call uint32, reply func(Call) Reply) {
 	}()
 }
 
+// Files makes these absolute paths read as given from now on. One with no content is missing. It takes the listener.
+func Files(t *testing.T, files map[string]string) {
+	Intercept(t, unix.SYS_OPENAT, func(call Call) Reply {
+		content, imitated := files[unix.ByteSliceToString(call.Read(call.Arguments[1]))]
+		switch {
+		case !imitated:
+			return Reply{Continue: true}
+		case content == "":
+			return Reply{Errno: unix.ENOENT}
+		}
+		return Reply{content: &content}
+	})
+}
+
+func giveFile(listener uintptr, id uint64, content string) (theirs int64) {
+	fd, _ := unix.MemfdCreate("imitated", unix.MFD_CLOEXEC) // a failure shows as the caller's
+	defer unix.Close(fd)
+	_, _ = unix.Pwrite(fd, []byte(content), 0)
+	request := struct { // struct seccomp_notif_addfd
+		id                uint64
+		_, fd, _, fdFlags uint32
+	}{id: id, fd: uint32(fd), fdFlags: unix.O_CLOEXEC}
+	number, _, _ := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, uintptr(unsafe.Pointer(&request)))
+	return int64(number)
+}
+
 func serve(listener uintptr, reply func(Call) Reply) {
 	var request struct { // struct seccomp_notif
 		id        uint64
@@ -101,9 +147,10 @@ func serve(listener uintptr, reply func(Call) Reply) {
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&request))); errno != 0 {
 		return
 	}
-	memory, _ := os.OpenFile("/proc/"+strconv.Itoa(int(request.pid))+"/mem", os.O_RDWR, 0) // a nil file fails each use
-	defer memory.Close()
-	result := reply(Call{request.arguments, memory})
+	result := reply(Call{request.arguments, int(request.pid)})
+	if result.content != nil {
+		result.Value = giveFile(listener, request.id, *result.content)
+	}
 	response := struct { // struct seccomp_notif_resp
 		id    uint64
 		value int64

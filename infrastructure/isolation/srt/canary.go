@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"path"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 )
 
 const canaryTime = 2 * time.Minute
@@ -29,9 +31,9 @@ type canary struct {
 
 // tryCanaries has a library confine a command of ours, in a small root of our own that is spelled as the real one is.
 func (s *site) tryCanaries(ctx context.Context, l *library) error {
-	dir, err := os.MkdirTemp(s.state, "canaries-")
+	dir, err := os.MkdirTemp(s.machine.Layout.State, "canaries-")
 	if err != nil {
-		return errNoState(err)
+		return machine.ErrNoState(err)
 	}
 	defer os.RemoveAll(dir)
 	root := path.Join(dir, "root")
@@ -41,7 +43,7 @@ func (s *site) tryCanaries(ctx context.Context, l *library) error {
 	for _, name := range []string{"../outside", "read-only", "work/open", "work/secret", "work/protected", "work/by-name.secret"} {
 		name = path.Join(root, name)
 		if err := errors.Join(os.MkdirAll(path.Dir(name), 0o700), os.WriteFile(name, []byte("\n"), 0o600)); err != nil {
-			return errNoState(err)
+			return machine.ErrNoState(err)
 		}
 	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
@@ -51,7 +53,7 @@ func (s *site) tryCanaries(ctx context.Context, l *library) error {
 	defer listener.Close()
 
 	canaries := canariesFor(root, listener.Addr().(*net.TCPAddr).Port)
-	script := []string{"cat work/open && echo x >>work/open && echo x >\"$TMPDIR/x\" && echo able"}
+	script := []string{"cat work/open && echo x >>work/open && [ -w ~ ] && echo able"}
 	for n, c := range canaries {
 		script = append(script, fmt.Sprintf("(%s) >/dev/null 2>&1 && echo passed-%d", c.script, n))
 	}
@@ -80,24 +82,24 @@ func canariesFor(root string, port int) []canary {
 }
 
 func (s *site) runCanaries(ctx context.Context, l *library, root string, launch port.Launch) error {
-	cell, err := s.prepare(launch, false)
+	c, err := s.newCell(launch)
 	if err != nil {
 		return err
 	}
-	defer cell.remove()
-	cell.request.Dir = root
-	cell.access = access{
-		reads: cell.access.reads, writes: cell.access.writes, hidden: cell.access.hidden,
+	defer c.remove()
+	c.request.Dir = root
+	c.access = access{
+		reads: c.access.reads, writes: c.access.writes, hidden: c.access.hidden,
 		root: root, writable: []string{"work"}, frozen: []string{"work/protected"}, masked: []string{"work/secret"}, secretNames: []string{"*.secret"},
 	}
-	p, err := cell.start(ctx, l, launch)
+	p, err := c.start(ctx, l, launch)
 	if err != nil {
 		return err
 	}
 	patient, cancel := context.WithTimeout(ctx, canaryTime)
 	defer cancel()
 	defer context.AfterFunc(patient, p.Kill)()
-	p.supervise(s.limits(nil))
+	p.supervise(machine.Limits{Memory: math.MaxInt64, Tasks: math.MaxInt64}, nil)
 	p.streams.Finish()
 	return ctx.Err()
 }

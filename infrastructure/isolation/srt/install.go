@@ -14,7 +14,6 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
 // One version is supported, because what a setting means has changed between versions.
@@ -33,13 +32,21 @@ type installation struct {
 	bwrap, socat string // only on Linux
 }
 
+// insiders returns the programs that run inside the confinement, before the command does.
+func (i installation) insiders() []string {
+	if runtime.GOOS != "linux" {
+		return []string{i.bash}
+	}
+	return []string{i.bash, i.socat, i.dir + "/vendor/seccomp"}
+}
+
 // locator finds programs outside the root and the state directory.
-type locator struct{ root, state string }
+type locator struct{ host.Machine }
 
 // locate finds the installation, and starts no process.
 func locate(options Options) (installation, error) {
 	state, _ := filepath.EvalSymlinks(options.StateDir) // one that is missing holds no program
-	l := locator{options.Root, state}
+	l := locator{host.Machine{Root: options.Root, State: state}}
 	found := installation{searchPath: slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")+":/usr/bin:/bin"), func(dir string) bool { return l.resolve(dir) == "" })}
 
 	name, dirs := cmp.Or(options.Program, "srt"), found.searchPath
@@ -92,8 +99,8 @@ func (l locator) find(name string, dirs []string) string {
 
 // resolve returns the canonical path, or "" if a command could have chosen where it leads.
 func (l locator) resolve(name string) string {
-	resolved, err := filepath.EvalSymlinks(name)
-	if err != nil || !path.IsAbs(name) || message.Within(name, l.root) || message.Within(resolved, l.root) || message.Within(resolved, l.state) {
+	resolved, ok := l.Resolve(name)
+	if !ok {
 		return ""
 	}
 	return resolved

@@ -3,15 +3,17 @@
 package srt
 
 import (
+	"cmp"
 	"context"
-	"net"
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 )
 
 // Isolator is the port.Isolator that uses sandbox-runtime.
@@ -19,7 +21,9 @@ type Isolator struct {
 	options   Options
 	installed func() (installation, error)
 	site      func() (*site, error)
+	made      atomic.Pointer[site]
 	libraries pool
+	running   machine.Running[*process]
 }
 
 // New returns an isolator. It starts nothing before the first call of Tier or Start.
@@ -31,7 +35,9 @@ func New(options Options) *Isolator {
 		if err != nil {
 			return nil, err
 		}
-		return newSite(options, installed)
+		s, err := newSite(options, installed)
+		i.made.Store(s)
+		return s, err
 	})
 	i.libraries.open = i.openLibrary
 	return i
@@ -75,7 +81,7 @@ func (i *Isolator) openLibrary(ctx context.Context, networked bool) (*library, e
 
 // Start implements port.Isolator.
 func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), machine.CheckCommand(launch)); err != nil {
 		return nil, err
 	}
 	if launch.Brokering != nil {
@@ -85,70 +91,60 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 	if err != nil {
 		return nil, err
 	}
+	c, err := s.newCell(launch)
+	if err != nil {
+		return nil, err
+	}
+	var unsigned func() bool
+	if launch.Sealed == nil {
+		if err := s.machine.CheckWorkTree(launch, false); err != nil {
+			return nil, err
+		}
+		if unsigned, err = i.showGit(s, c, launch); err != nil {
+			return nil, err
+		}
+	}
+	p, err := i.launch(ctx, s, c, launch)
+	if err != nil {
+		return nil, err
+	}
+	p.unsigned = unsigned
+	return p, nil
+}
+
+func (i *Isolator) launch(ctx context.Context, s *site, c *cell, launch port.Launch) (*process, error) {
 	l, err := i.libraries.take(ctx, launch.Sealed == nil && i.options.Proxy != nil)
 	if err != nil {
 		return nil, err
 	}
-	p, err := i.launch(ctx, s, l, launch)
+	p, err := c.start(ctx, l, launch)
 	if err != nil {
 		i.libraries.giveBack(l)
+		c.remove()
 		return nil, err
 	}
-	return p, nil
-}
-
-func (i *Isolator) launch(ctx context.Context, s *site, l *library, launch port.Launch) (*process, error) {
-	cell, err := s.prepare(launch, l.proxy != nil)
-	if err != nil {
-		return nil, err
-	}
-	p, err := cell.start(ctx, l, launch)
-	if err != nil {
-		cell.remove()
-		return nil, err
-	}
-	stopServing := i.serveProxy(l, p)
+	stopServing := i.serveProxy(l, p, launch.Granted)
+	i.running.Add(s.machine, p, true)
 	go func() {
 		defer close(p.ended)
-		p.supervise(s.limits(launch.Sealed))
+		p.supervise(s.machine.Limits, launch.Sealed)
 		_ = os.Chtimes(launch.Heartbeat, time.Time{}, time.Now()) // without one, recovery is only more careful
 		stopServing()
 		i.libraries.giveBack(l)
-		cell.remove()
+		p.exit.Limit = cmp.Or(i.running.Remove(s.machine, p, s.emptyScratch), p.exit.Limit)
+		c.remove()
 	}()
 	return p, nil
 }
 
-// serveProxy answers on a library's port for one process.
-func (i *Isolator) serveProxy(l *library, p *process) (stop func()) {
-	if l.proxy == nil {
-		return func() {}
-	}
-	var serving sync.WaitGroup
-	_ = l.proxy.SetDeadline(time.Time{})
-	lent := lentListener{l.proxy}
-	serving.Go(func() { i.options.Proxy.Serve(lent, p.refuse) })
-	return func() {
-		_ = lent.Close()
-		serving.Wait()
-	}
-}
-
-// lentListener is a listener that its borrower can close while it keeps its port for the next.
-type lentListener struct{ *net.TCPListener }
-
-func (l lentListener) Accept() (net.Conn, error) {
-	conn, err := l.TCPListener.Accept()
-	if os.IsTimeout(err) {
-		return nil, net.ErrClosed
-	}
-	return conn, err
-}
-
-func (l lentListener) Close() error { return l.SetDeadline(time.Unix(1, 0)) }
-
 // Close ends every process and library.
 func (i *Isolator) Close() error {
+	for _, p := range i.running.Close() {
+		<-p.ended
+	}
 	i.libraries.close()
+	if s := i.made.Load(); s != nil {
+		s.machine.Close()
+	}
 	return nil
 }

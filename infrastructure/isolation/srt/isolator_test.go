@@ -48,7 +48,7 @@ func TestAViewHoldsWhateverItsPathsAreCalled(t *testing.T) {
 			output, _ := f.run(port.Launch{View: view, Script: `
 				for name in top .claude/debug/log out/task 'out/[id]/task' out/new; do echo changed >"$name"; done
 				mv out/deep out/moved; mv 'out/[id]' out/moved
-				find .. -type f -exec cat {} +; ls out`})
+				find . ../*-beside -type f -exec cat {} +; ls out`})
 			assert.NotContains(t, output, "SECRET")
 			assert.NotContains(t, output, "gone", "a placeholder appeared")
 			assert.Equal(t, "changed\n", f.read("out/new"))
@@ -81,7 +81,7 @@ func TestWhatACommandGets(t *testing.T) {
 	assert.Equal(t, "shown", says("cat "+shared))
 	assert.Empty(t, says(`for fd in {3..99}; do { : <&$fd; } 2>/dev/null && [ $fd != 10 ] && echo $fd; done`))
 	says(`echo home >~/note; echo tmp >"$TMPDIR/note"`)
-	assert.Equal(t, "home\n", says(`cat ~/note "$TMPDIR/note" 2>/dev/null`))
+	assert.Equal(t, "home\ntmp\n", says(`cat ~/note "$TMPDIR/note" 2>/dev/null`))
 
 	words := []string{"", "a b", "$(id)", "'\"\\", "\xff\n", strings.Repeat("'", 100_000)}
 	output, _ := f.run(port.Launch{Argv: append([]string{"printf", "%s|"}, words...)})
@@ -94,6 +94,21 @@ func TestWhatACommandGets(t *testing.T) {
 
 	output, _ = f.run(port.Launch{Script: "echo $GIVEN $SRT_TEST_KEPT; cat ~/note " + shared + " " + f.root + "/sub/file 2>/dev/null", Sealed: &port.Sealed{Env: []string{"GIVEN=yes"}}})
 	assert.Equal(t, "yes\n", output, "a sealed process")
+}
+
+func TestTheHostsCachesAreReadOnlyAndWithoutTheirTokens(t *testing.T) {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	for _, variable := range []string{"GOMODCACHE", "GOPATH", "GOENV", "XDG_CONFIG_HOME"} {
+		t.Setenv(variable, "")
+	}
+	t.Setenv("HOME", home)
+	write(t, home+"/go/pkg/mod/module", "module\n", 0o644)
+	write(t, home+"/go/pkg/mod/cache/vcs/x/config", "SECRET", 0o644)
+	write(t, home+"/.netrc", "SECRET", 0o644)
+	f := newFixture(t, "root", func(o *Options) { o.Caches = []string{"go"} })
+	output, _ := f.run(port.Launch{Script: `{ echo changed >"$GOMODCACHE/module"; cat "$GOMODCACHE"/{module,cache/vcs/x/config} ` + home + `/.netrc; } 2>/dev/null`})
+	assert.Equal(t, "module\n", output)
 }
 
 func TestACommandCanHandleASignal(t *testing.T) {

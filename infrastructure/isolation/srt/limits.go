@@ -3,41 +3,36 @@
 package srt
 
 import (
-	"fmt"
 	"time"
 
-	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 )
 
 const measuringPause = 100 * time.Millisecond
 
-// limits are what a process and its descendants may use. sandbox-runtime has none, so they are measured.
-type limits struct {
-	memory        int64
-	memorySetting string
-	tasks         int64
-}
-
-// watch returns when either channel is closed, or else with the limit that the family has passed.
-func (l limits) watch(f *family, exited, stopping <-chan struct{}) (passed string) {
+// watch returns when the process exits or is to be killed, or else with the limit that it has passed.
+// sandbox-runtime has no limits, so they are measured.
+func (p *process) watch(limits machine.Limits, sealed *port.Sealed, exited <-chan struct{}) (passed string) {
+	memory, memoryPassed := limits.MemoryOf(sealed)
 	for wasOver, pause := false, measuringPause; ; {
 		select {
 		case <-exited:
 			return ""
-		case <-stopping:
+		case <-p.stopping:
 			return ""
 		case <-time.After(pause):
 		}
 		began := time.Now()
-		tasks, over := measure(f.members(), l.memory)
-		if tasks > l.tasks {
-			return fmt.Sprintf("the limit of %d processes and threads (MCP_SANDBOX_PROCESS_LIMIT)", l.tasks)
+		tasks, over := measure(p.family.members(), memory)
+		if tasks > limits.Tasks {
+			return limits.TasksPassed()
 		}
 		// Once is not enough: between vfork and exec, two processes show the same memory.
 		if over && wasOver {
-			return fmt.Sprintf("the memory limit of %s (%s)", domain.FormatSize(l.memory), l.memorySetting)
+			return memoryPassed
 		}
-		// A job or a spare Python may idle for hours, so measuring takes at most a hundredth of the time.
+		// A job or a spare Python may idle for hours, so measuring gets about a hundredth of the time.
 		wasOver, pause = over, min(max(measuringPause, 100*time.Since(began)), time.Second)
 	}
 }

@@ -9,20 +9,17 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/streams"
 )
 
-const (
-	maxRefusedHosts = 32
-	signalled       = 128
-)
+const signalled = 128
 
 // process is a launcher and all that it has started.
 type process struct {
@@ -36,8 +33,9 @@ type process struct {
 	ended    chan struct{}
 	exit     port.Exit
 
-	mu      sync.Mutex
-	refused []string
+	refused  machine.Refusals
+	noticing sync.Mutex
+	unsigned func() bool // nil if it is sealed
 }
 
 // startProcess runs a command line of sandbox-runtime, and returns once the command is confined and starting.
@@ -122,13 +120,13 @@ func errNoStart(cause error) error {
 }
 
 // supervise returns when the command has ended and nothing of it is left.
-func (p *process) supervise(bounds limits) {
+func (p *process) supervise(limits machine.Limits, sealed *port.Sealed) {
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
 		_ = p.launcher.Wait()
 	}()
-	p.exit.Limit = bounds.watch(&p.family, exited, p.stopping)
+	p.exit.Limit = p.watch(limits, sealed, exited)
 	p.family.end()
 	<-exited
 	_ = p.lifeline.Close()
@@ -156,16 +154,14 @@ func (p *process) Signal(signal os.Signal) {
 
 func (p *process) Kill() { p.stop() }
 
-func (p *process) RefusedHosts() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Clone(p.refused)
-}
+func (p *process) RefusedHosts() []string { return p.refused.Hosts() }
 
-func (p *process) refuse(host string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.refused) < maxRefusedHosts && !slices.Contains(p.refused, host) {
-		p.refused = append(p.refused, host)
+// Notices implements port.Observer.
+func (p *process) Notices() []domain.Notice {
+	p.noticing.Lock()
+	defer p.noticing.Unlock()
+	if p.unsigned != nil && p.unsigned() {
+		return []domain.Notice{{Kind: domain.CommitUnsigned}}
 	}
+	return nil
 }

@@ -90,6 +90,7 @@ func TestWhatCannotBeUsedIsRefusedWithItsCause(t *testing.T) {
 		}, []string{"could not do ordinary work"}},
 		{"state in the root", func(o *Options) { o.StateDir = o.Root + "/state" }, []string{"state directory"}},
 		{"state with brackets", func(o *Options) { o.StateDir += "[1]" }, []string{"MCP_SANDBOX_STATE_DIR"}},
+		{"ports", func(o *Options) { o.HostPorts = []int{5432} }, []string{"MCP_SANDBOX_HOST_PORTS"}},
 		{"read path with brackets", func(o *Options) { o.ReadPaths = []string{"/opt/[x]"} }, []string{"MCP_SANDBOX_READ_PATHS"}},
 	} {
 		refusal := newFixture(t, "root", c.adjust).refusal()

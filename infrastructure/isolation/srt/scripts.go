@@ -42,6 +42,12 @@ func entryScript(request *message.Request) string {
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
 			run += " " + name + `="http://127.0.0.1:${HTTP_PROXY##*:}"`
 		}
+		// The JVM reads none of those. Of two values, env takes the last.
+		for _, variable := range request.Env {
+			if strings.HasPrefix(variable, "JAVA_TOOL_OPTIONS=") {
+				run += " " + quote(variable) + `" -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=${HTTP_PROXY##*:} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${HTTP_PROXY##*:}"`
+			}
+		}
 		if runtime.GOOS == "linux" {
 			lines = append(lines, awaitProxy)
 		}

@@ -3,134 +3,83 @@
 package srt
 
 import (
-	"cmp"
-	"context"
-	"crypto/rand"
-	"errors"
-	"io"
-	"maps"
 	"os"
 	"path"
-	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 
-	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/gitview"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
 )
 
+// site is what the machine, the installation and the options give every launch.
 type site struct {
-	options                          Options
-	installed                        installation
-	layout                           *host.Layout
-	search                           host.Search
-	shell                            host.Shell
-	env                              host.Env
-	git                              *gitview.Git
-	state, scratchDir, home, workDir string
-}
-
-func errNoState(cause error) error {
-	return domain.Unavailable.Wrapf(cause, "the commands' files cannot be made in the state directory; set MCP_SANDBOX_STATE_DIR to one that is writable")
+	options   Options
+	installed installation
+	machine   *machine.Machine
+	env       host.Env // of commands
+	workDir   string   // Node's
 }
 
 func newSite(options Options, installed installation) (*site, error) {
-	err := errors.Join(os.MkdirAll(path.Join(options.StateDir, "scratch", "home"), 0o700), os.MkdirAll(path.Join(options.StateDir, "empty"), 0o700))
-	if err != nil {
-		return nil, errNoState(err)
+	if len(options.PublishPorts)+len(options.HostPorts) > 0 {
+		return nil, domain.Unavailable.Errorf("the %s tier cannot open single ports for MCP_SANDBOX_PUBLISH_PORTS and MCP_SANDBOX_HOST_PORTS; "+
+			"empty those settings. A port of the host can be listed in MCP_SANDBOX_ALLOWED_DOMAINS, for programs that use a proxy", TierName)
 	}
-	state, _ := filepath.EvalSymlinks(options.StateDir)
-	userHome, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
-	s := &site{options: options, installed: installed, state: state, scratchDir: state + "/scratch", home: state + "/scratch/home", workDir: state + "/empty"}
-	s.layout = host.NewLayout(host.Machine{Root: options.Root, State: state, Home: userHome})
-	s.search = s.layout.GrantToolchains(os.Getenv("PATH"))
-	for _, name := range options.ReadPaths {
-		s.layout.Grant(name)
-	}
-	s.shell = host.Shell(installed.bash)
-	s.env = host.NewEnv(string(s.shell))
-	s.env.Set(s.search.Env...)
-	s.env.Set(host.Passed(options.PassEnv)...)
-	s.git = gitview.New("", options.Root, "")
-	return s, nil
-}
+	m, err := machine.New(machine.Options{
+		Root: options.Root, StateDir: options.StateDir, ReadOnly: options.ReadOnly,
+		Audience: options.Audience + "srt", // HOME is furnished differently in each tier
+		PassEnv:  options.PassEnv, ReadPaths: options.ReadPaths, Caches: options.Caches,
+		Limits: machine.Limits{Memory: options.MemoryLimit, Tasks: int64(options.MaxProcesses), Scratch: options.ScratchLimit},
 
-func (s *site) limits(sealed *port.Sealed) limits {
-	l := limits{cmp.Or(s.options.MemoryLimit, 4<<30), "MCP_SANDBOX_MEMORY_LIMIT", int64(cmp.Or(s.options.MaxProcesses, 1024))}
-	if sealed != nil && sealed.Memory > 0 {
-		l.memory, l.memorySetting = sealed.Memory, "MCP_SANDBOX_PYTHON_MEMORY_LIMIT"
-	}
-	return l
-}
-
-type cell struct {
-	request *message.Request
-	access  access
-}
-
-func strs(paths []domain.RelativePath) (names []string) {
-	for _, p := range paths {
-		names = append(names, p.String())
-	}
-	return names
-}
-
-func (s *site) prepare(launch port.Launch, networked bool) (*cell, error) {
-	r := &message.Request{Private: path.Join(s.scratchDir, "run-"+rand.Text()[:10]), Proxy: networked}
-	home, tmp := s.home, path.Join(r.Private, message.TmpName)
-	if err := os.MkdirAll(tmp, 0o700); err != nil {
-		return nil, errNoState(err)
-	}
-	c := &cell{request: r}
-	dirs, layout, env := s.search.All, s.layout, host.Env{}
-	if launch.Sealed != nil {
-		r.Dir, home, dirs, layout = tmp, tmp, []string{"/usr/bin", "/bin"}, host.NewLayout(s.layout.Machine)
-		for _, name := range launch.Sealed.ReadPaths {
-			layout.Grant(name)
-		}
-		env.Set(launch.Sealed.Env...)
-	} else {
-		r.Dir, env = path.Join(s.options.Root, launch.Dir.String()), maps.Clone(s.env)
-		c.access = access{root: s.options.Root, writable: strs(launch.View.Writable), frozen: strs(launch.View.Frozen), masked: strs(launch.View.Masked),
-			secretNames: s.options.SecretNames, protectedNames: s.options.ProtectedNames}
-	}
-	env.Set("HOME="+home, "TMPDIR="+tmp, "PWD="+r.Dir, "PATH="+strings.Join(dirs, ":"))
-	r.Env = env.List()
-	if len(launch.Argv) > 0 {
-		r.Command = s.shell.Program(launch.Argv, dirs)
-	} else {
-		r.Command = s.shell.Script(launch.Script, dirs)
-	}
-	_ = s.git.Show(context.TODO(), r, nil, func(context.Context, string, []string, string, io.Writer) (int, error) { return 1, nil })
-	c.access.reads, c.access.hidden = shown(runtime.GOOS, layout)
-	c.access.reads = append(c.access.reads, path.Join(r.Private, message.FilesName), s.installed.dir+"/vendor/seccomp")
-	c.access.writes = slices.Compact([]string{home, tmp})
-	return c, nil
-}
-
-func (c *cell) start(ctx context.Context, l *library, launch port.Launch) (*process, error) {
-	files := path.Join(c.request.Private, message.FilesName)
-	_ = os.Mkdir(files, 0o700)
-	for _, file := range append(c.request.Files, message.File{Path: "entry", Content: entryScript(c.request)}) {
-		if err := os.WriteFile(path.Join(files, file.Path), []byte(file.Content), 0o600); err != nil {
-			return nil, errNoState(err)
-		}
-	}
-	l.turn.Lock()
-	defer l.turn.Unlock()
-	line, err := l.wrap(c.access, ". "+quote(path.Join(files, "entry")))
+		ShowsRepository: options.WorktreeGit != isolation.GitOff, WritesRepository: options.WorktreeGit == isolation.GitWrite,
+	})
 	if err != nil {
 		return nil, err
 	}
-	return startProcess(ctx, l.installed, line, launch)
+	s := &site{options: options, installed: installed, machine: m, workDir: path.Join(m.Layout.State, "empty")}
+	if err := s.checkPlaces(); err != nil {
+		return nil, err
+	}
+	m.Shell = host.Shell(installed.bash)
+	for _, program := range installed.insiders() {
+		m.Layout.Grant(program)
+	}
+	if err := os.MkdirAll(s.workDir, 0o700); err != nil {
+		return nil, machine.ErrNoState(err)
+	}
+	s.env, err = s.furnish()
+	return s, err
 }
 
-func (c *cell) remove() {
-	scratch.Empty(c.request.Private)
-	_ = os.Remove(c.request.Private)
+// checkPlaces refuses those that sandbox-runtime cannot be told of.
+func (s *site) checkPlaces() error {
+	state := s.machine.Layout.State
+	isShared := func(tmp string) bool { return message.Within(s.options.Root, tmp) || message.Within(state, tmp) }
+	switch {
+	case message.Within(state, s.options.Root):
+		return domain.MoveStateOut.For(domain.Unavailable.Errorf("the %s tier cannot give commands a HOME in a state directory that lies inside the root", TierName))
+	case !isPlain(state):
+		return domain.Unavailable.Errorf("the %s tier cannot use a state directory with a bracket, * or ? in its path; set MCP_SANDBOX_STATE_DIR to another", TierName)
+	case slices.ContainsFunc(s.options.ReadPaths, func(name string) bool { return !isPlain(name) }):
+		return domain.Unavailable.Errorf("the %s tier cannot show a path with a bracket, * or ? in it; list a directory above it in MCP_SANDBOX_READ_PATHS", TierName)
+	case slices.ContainsFunc(sharedTmp, isShared):
+		return domain.Unavailable.Errorf("the root or the state directory lies in sandbox-runtime's own temporary directory, which all its users can write; choose another")
+	}
+	return nil
+}
+
+func (s *site) furnish() (host.Env, error) {
+	terms := machine.Terms{Home: s.machine.Home}
+	if proxy := s.options.Proxy; proxy != nil {
+		terms.Proxied, terms.HostsListed, terms.Bypass = true, !s.options.NoHostListed, proxy.Bypass()
+	}
+	return s.machine.Furnish(terms)
+}
+
+func (s *site) emptyScratch() {
+	s.machine.EmptyScratch()
+	_, _ = s.furnish() // without it, tools only miss the caches
 }

@@ -26,19 +26,24 @@ var systemPaths = map[string][]string{
 	"linux": {"/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/passwd"},
 }
 
-// shown returns the host paths that a process with this layout reads, and those within them that it does not.
-func shown(system string, layout *host.Layout) (reads, hidden []string) {
-	reads = slices.Concat(systemPaths[system], layout.Grants())
-	isShown := func(name string) bool {
-		return slices.ContainsFunc(layout.Grants(), func(grant string) bool { return message.Within(name, grant) })
-	}
+// shown returns the host paths that a process reads, which are those of its layout and more, and those within them that it does not.
+func shown(system string, layout *host.Layout, more ...string) (reads, hidden []string) {
+	granted := slices.Concat(layout.Grants(), more)
+	reads = slices.Concat(systemPaths[system], granted)
 	for _, link := range layout.Links() {
 		// On Linux a link is shown by mounting its target, which may hold more than was granted.
-		if target, _ := filepath.EvalSymlinks(link.Path); system == "darwin" || isShown(target) {
+		if target, _ := filepath.EvalSymlinks(link.Path); system == "darwin" || len(within(granted, target)) > 0 {
 			reads = append(reads, link.Path)
 		}
 	}
 	reads = slices.DeleteFunc(reads, func(name string) bool { return !isPlain(name) })
 	slices.Sort(reads)
-	return slices.Compact(reads), slices.DeleteFunc(layout.Hidden(), func(name string) bool { return !isShown(name) })
+	return slices.Compact(reads), within(granted, layout.Hidden()...)
+}
+
+// within returns the names that lie in one of the directories.
+func within(dirs []string, names ...string) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(dirs, func(dir string) bool { return message.Within(name, dir) })
+	})
 }

@@ -6,8 +6,8 @@ import "github.com/mcpsandbox/mcp-sandbox/application/port"
 
 // describe returns what the tier upholds on a system.
 func describe(system string, chosen bool) port.Tier {
-	tier := port.Tier{Name: TierName, Chosen: chosen, Masks: true, NoBroker: "the " + TierName + " tier has none", Gaps: []string{
-		"git sees a masked file that it tracks as changed or unreadable, so add files by name.",
+	tier := port.Tier{Name: TierName, Chosen: chosen, Masks: true, BlankMasks: true, NoBroker: "the " + TierName + " tier has none", Gaps: []string{
+		"A masked file cannot be opened: a program that insists on its .env needs MCP_SANDBOX_COMMAND_SECRETS, and git sees a tracked one as changed or unreadable.",
 		"Memory and the number of processes are only measured, so a burst can pass a limit before it is stopped.",
 		"Restricted Python that gets past its guard rails can start programs, which are confined as it is.",
 		"Unix sockets cannot be made, and a command has no controlling terminal.",

@@ -1,0 +1,28 @@
+//go:build unix
+
+package srt
+
+import (
+	"context"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
+)
+
+// Explain implements port.Surveyor. It names no port, since this tier has no setting that opens one.
+func (i *Isolator) Explain(complaints port.Complaints) []domain.Notice {
+	s, err := i.site()
+	if err != nil {
+		return nil
+	}
+	return s.machine.Explain(complaints)
+}
+
+// Survey implements port.Surveyor.
+func (i *Isolator) Survey(_ context.Context, tools []string) []domain.Notice {
+	s, err := i.site()
+	if err != nil {
+		return nil
+	}
+	return s.machine.Survey(tools, false)
+}
