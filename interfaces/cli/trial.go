@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,7 +39,11 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(temporary) // what is left there does not spoil what was found
+	defer func() {
+		if err := removeTrial(temporary); err != nil {
+			note("%s is left behind: %v", temporary, err)
+		}
+	}()
 	here.StateDir, here.AuditLog = filepath.Join(temporary, "state"), ""
 	if anywhere {
 		here.Root, here.MoreRoots, here.ReadRoots, here.ReadDirs, here.WriteDirs = filepath.Join(temporary, "root"), nil, nil, nil, nil
@@ -51,6 +56,20 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 		box.state = state
 		return work(ctx, box)
 	})
+}
+
+// removeTrial is os.RemoveAll for a tree in which an overlay has made directories unreadable.
+func removeTrial(dir string) error {
+	_ = os.Chmod(dir, 0o700)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		remove := os.Remove
+		if entry.IsDir() {
+			remove = removeTrial
+		}
+		err = errors.Join(err, remove(filepath.Join(dir, entry.Name())))
+	}
+	return errors.Join(err, os.Remove(dir))
 }
 
 // rootOf returns the root's absolute path, without making the default one.
