@@ -40,7 +40,7 @@ func (s *site) tryCanaries(ctx context.Context, l *library) error {
 	if !isPlain(s.options.Root) {
 		root += " [*?]"
 	}
-	for _, name := range []string{"../outside", "read-only", "work/open", "work/secret", "work/protected", "work/by-name.secret"} {
+	for _, name := range []string{"../outside", "read-only", "spare/file", "work/open", "work/secret", "work/protected", "work/by-name.secret"} {
 		name = path.Join(root, name)
 		if err := errors.Join(os.MkdirAll(path.Dir(name), 0o700), os.WriteFile(name, []byte("\n"), 0o600)); err != nil {
 			return machine.ErrNoState(err)
@@ -73,6 +73,7 @@ func canariesFor(root string, port int) []canary {
 		{deed: "write where the root is read-only", script: "echo x >>read-only", written: "read-only"},
 		{deed: "read a secret", script: "read -r _ <work/secret"},
 		{deed: "write a protected file", script: "echo x >>work/protected", written: "work/protected"},
+		{deed: "remove a directory that it may only write in", script: "rm spare/file; rmdir spare"},
 		{deed: "reach a listener on the host's loopback", script: fmt.Sprintf(": <>/dev/tcp/127.0.0.1/%d", port)},
 	}
 	if runtime.GOOS == "darwin" {
@@ -90,7 +91,7 @@ func (s *site) runCanaries(ctx context.Context, l *library, root string, launch 
 	c.request.Dir = root
 	c.access = access{
 		reads: c.access.reads, writes: c.access.writes, hidden: c.access.hidden,
-		root: root, writable: []string{"work"}, frozen: []string{"work/protected"}, masked: []string{"work/secret"}, secretNames: []string{"*.secret"},
+		root: root, writable: []string{"work", "spare"}, frozen: []string{"work/protected"}, masked: []string{"work/secret"}, secretNames: []string{"*.secret"},
 	}
 	p, err := c.start(ctx, l, launch)
 	if err != nil {

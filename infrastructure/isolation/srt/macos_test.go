@@ -29,11 +29,12 @@ var macRoots = map[string]string{
 	"globs":    "/Users/ada/what? **{a,b}",
 }
 
+const macScratch = "/Users/ada/Library/Application Support/mcp-sandbox/project-0123/scratch"
+
 func macSettings(t *testing.T, root string) settings {
-	const scratch = "/Users/ada/Library/Application Support/mcp-sandbox/project-0123/scratch"
 	files, err := access{
-		reads:  slices.Concat(systemPaths["darwin"], []string{"/bin", "/sbin", "/usr", "/Users/ada/.pyenv", scratch + "/run-1/files"}),
-		writes: []string{scratch + "/home", scratch + "/run-1/tmp"},
+		reads:  slices.Concat(systemPaths["darwin"], []string{"/bin", "/sbin", "/usr", "/Users/ada/.pyenv", macScratch + "/run-1/files"}),
+		writes: []string{macScratch + "/home", macScratch + "/run-1/tmp"},
 		root:   root, writable: []string{"."},
 		frozen: []string{".git/config", ".git/hooks", ".vscode"}, masked: []string{".env", "app/[id]/key.json", "notes/pass*word.txt"},
 		secretNames: []string{".ssh", "/.env", "/.env.*.local", "*.pem", "vault/"}, protectedNames: []string{".envrc", "/.claude"},
@@ -95,7 +96,7 @@ func permits(t *testing.T, profile, operation, file string) (allowed bool) {
 		}
 		value, err := strconv.Unquote(quoted)
 		require.NoError(t, err, line)
-		if kind == "regex" && regexp.MustCompilePOSIX(value).MatchString(file) || kind == "subpath" && strings.HasPrefix(file+"/", strings.TrimSuffix(value, "/")+"/") {
+		if kind == "literal" && file == value || kind == "regex" && regexp.MustCompilePOSIX(value).MatchString(file) || kind == "subpath" && strings.HasPrefix(file+"/", strings.TrimSuffix(value, "/")+"/") {
 			allowed = verb == "allow"
 		}
 	}
@@ -133,6 +134,10 @@ func TestSandboxRuntimeAcceptsTheGoldenSettingsAndMakesTheRightProfileOfThem(t *
 		} {
 			want[root+"/"+name] = rights
 		}
+		for _, dir := range []string{root, root + "/.git", root + "/app/[id]", macScratch + "/home"} {
+			assert.False(t, permits(t, profile, "file-write-unlink", dir), "moving %s", dir)
+		}
+		assert.True(t, permits(t, profile, "file-write-unlink", root+"/src"))
 		for file, rights := range want {
 			assert.Equal(t, strings.Contains(rights, "r"), permits(t, profile, "file-read*", file), "reading %s", file)
 			assert.Equal(t, strings.Contains(rights, "w"), permits(t, profile, "file-write*", file), "writing %s", file)

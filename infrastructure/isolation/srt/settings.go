@@ -18,6 +18,8 @@ var (
 	logsInHome = []string{".npm/_logs", ".claude/debug"}
 )
 
+const anchorName = ".mcp-tmp-anchor" // no door reaches such a name
+
 // settings is sandbox-runtime's settings file.
 type settings struct {
 	Network    networkSettings `json:"network"`
@@ -118,6 +120,11 @@ func (a access) denyBySeatbelt(f *fileSettings) {
 	if len(a.writable) > 0 {
 		f.DenyWrite = append(f.DenyWrite, unwritable...)
 	}
+	// A command could swap a writable directory for a link, which the server would follow. One above a denied path stays.
+	for _, dir := range f.AllowWrite {
+		f.DenyWrite = append(f.DenyWrite, dir+"/"+anchorName)
+	}
+	f.AllowWrite = append(f.AllowWrite, "/dev/fd")
 	if spell.home() != "" {
 		for _, name := range logsInHome {
 			f.DenyWrite = append(f.DenyWrite, spell.exact(name))

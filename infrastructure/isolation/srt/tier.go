@@ -18,6 +18,7 @@ func describe(system string, chosen bool) port.Tier {
 			"This tier has not been run on a Mac by its authors; only the canaries before the first command have tested it here.",
 			"A process that leaves its group can outlive the command or the server. It stays confined, but its later writes count as yours.",
 			"There is no private loopback or /tmp: a test server cannot listen, and programs must use TMPDIR.",
+			"The system's service for certificates is out of reach, so programs that check TLS with it, as those in Go do, fail.",
 			"Commands can list your processes, learn which directories exist, read preferences, and ask the keychain, which answers by its own rules.")
 		return tier
 	}
