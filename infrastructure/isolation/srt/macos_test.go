@@ -91,7 +91,7 @@ func permits(t *testing.T, profile, operation, file string) (allowed bool) {
 			continue
 		}
 		kind, quoted, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(line, "("), ")"), " ")
-		if verb == "" || kind == "with" || kind == "" {
+		if verb == "" || kind == "with" || kind == ";" || kind == "" {
 			continue
 		}
 		value, err := strconv.Unquote(quoted)
