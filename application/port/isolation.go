@@ -31,6 +31,8 @@ type Tier struct {
 	Masks  bool     // it can hide or freeze a path inside a tree that it otherwise grants
 	Gaps   []string // what it leaves open, a sentence each
 	Advice string   // how to reach a stronger tier, if there is one
+	// Command is a line for the owner's shell that does what the advice says, even where Tier fails. It may hold host paths.
+	Command string
 
 	BlankMasks bool // no mask shows a stand-in, or what git has staged
 

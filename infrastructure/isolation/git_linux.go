@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/gitview"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
@@ -38,30 +37,12 @@ func (i *Isolator) showGit(ctx context.Context, s *site, pool *pool, launch port
 		}
 	}
 	request.Terminal = asTerminal(launch.Stdin) != nil
-	commits, err := s.git.Show(ctx, request, []string{domain.QuotaFile, domain.QuotaDraft}, confined(nil, func(string) []string { return nil }))
+	commits, err := s.machine.Git.Show(ctx, request, []string{domain.QuotaFile, domain.QuotaDraft}, confined(nil, func(string) []string { return nil }))
 	return func() bool {
 		return commits.Unsigned(context.Background(), confined(request.Files, gitview.SettingsEnv))
 	}, err
 }
 
-func namesGit(launch port.Launch) bool {
-	return command.NamesGit(launch.Script + " " + strings.Join(launch.Argv, " "))
-}
-
-// checkWorkTree refuses git what the settings promise it and the sandbox cannot give. Other commands need no repository.
-func (s *site) checkWorkTree(namespaces bool, launch port.Launch) error {
-	switch {
-	case !s.workTree.Linked || s.options.WorktreeGit == GitOff || !namesGit(launch):
-		return nil
-	case s.workTree.Repository.Dir == "":
-		return domain.Unavailable.Errorf("the root's .git file names a repository that does not point back at this work tree, so git is not shown it; " +
-			"if the work tree was moved or copied, its owner can run `git worktree repair` in it and start the server again")
-	case s.options.WorktreeGit == GitWrite && len(launch.View.Writable) > 0 && !s.mayWriteRepository(namespaces):
-		return domain.Unavailable.Errorf("MCP_SANDBOX_WORKTREE_GIT=write needs the namespaces tier and Landlock together, to keep git from the repository's hooks and settings; set it to read")
-	}
-	return nil
-}
-
 func (s *site) mayWriteRepository(namespaces bool) bool {
-	return s.repository.Writable && namespaces && landlock.ABI() >= landlock.ABIRename
+	return s.machine.Repository.Writable && namespaces && landlock.ABI() >= landlock.ABIRename
 }

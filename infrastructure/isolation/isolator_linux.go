@@ -13,20 +13,15 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
-)
-
-const (
-	defaultMemory    = 4 << 30
-	defaultProcesses = 1024
-	defaultScratch   = 4 << 30
 )
 
 // Isolator is the port.Isolator of Linux.
 type Isolator struct {
 	options Options
 	site    func() (*site, error)
-	running running
+	running machine.Running[*process]
 
 	mu     sync.Mutex
 	tier   port.Tier        // zero until found
@@ -36,9 +31,6 @@ type Isolator struct {
 
 // New returns an isolator. It starts nothing before the first call of Tier or Start.
 func New(options Options) *Isolator {
-	options.MemoryLimit = cmp.Or(options.MemoryLimit, defaultMemory)
-	options.MaxProcesses = cmp.Or(options.MaxProcesses, defaultProcesses)
-	options.ScratchLimit = cmp.Or(options.ScratchLimit, defaultScratch)
 	return &Isolator{
 		options: options,
 		site:    sync.OnceValues(func() (*site, error) { return newSite(options) }),
@@ -102,11 +94,17 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 			return nil, err
 		}
 		if name == tierLandlock {
-			return nil, noTier(denied, err)
+			return nil, i.noTier(denied, err)
 		}
 		denied = err
 	}
-	return nil, noTier(denied, nil)
+	return nil, i.noTier(denied, nil)
+}
+
+// noTier keeps the command that would mend it for Tier, since an error may hold no host path.
+func (i *Isolator) noTier(noNamespaces, noLandlock error) (err error) {
+	i.tier.Command, err = explainNoTier(noNamespaces, noLandlock)
+	return err
 }
 
 func (i *Isolator) candidates() []string {
@@ -126,16 +124,7 @@ func poolKey(sealed *port.Sealed) string {
 
 // Start implements port.Isolator.
 func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process, error) {
-	if err := cmp.Or(ctx.Err(), checkCommand(launch)); err != nil {
-		return nil, err
-	}
-	i.mu.Lock()
-	pool, err := i.poolFor(ctx, launch.Sealed)
-	i.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	s, err := i.site()
+	s, pool, err := i.admit(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -149,12 +138,27 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 	return i.startCommand(ctx, s, pool, request, launch)
 }
 
+// admit checks a launch, and returns where it will run.
+func (i *Isolator) admit(ctx context.Context, launch port.Launch) (*site, *pool, error) {
+	if err := cmp.Or(ctx.Err(), machine.CheckCommand(launch)); err != nil {
+		return nil, nil, err
+	}
+	i.mu.Lock()
+	pool, err := i.poolFor(ctx, launch.Sealed)
+	i.mu.Unlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := i.site()
+	return s, pool, err
+}
+
 func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (port.Process, error) {
-	if err := cmp.Or(i.checkNetwork(pool.namespaces), s.checkWorkTree(pool.namespaces, launch)); err != nil {
+	if err := cmp.Or(i.checkNetwork(pool.namespaces), s.machine.CheckWorkTree(launch, s.mayWriteRepository(pool.namespaces))); err != nil {
 		return nil, err
 	}
 	if request.WritesRepository {
-		if err := s.workTree.PrepareWriting(); err != nil {
+		if err := s.machine.WorkTree.PrepareWriting(); err != nil {
 			return nil, domain.Unavailable.Wrapf(err, "the work tree's repository cannot be written; set MCP_SANDBOX_WORKTREE_GIT to read")
 		}
 	}
@@ -168,7 +172,7 @@ func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, reques
 		return nil, err
 	}
 	p := started.(*process)
-	if p.observations.unsigned = unsigned; request.WritesRepository && namesGit(launch) {
+	if p.observations.unsigned = unsigned; request.WritesRepository && machine.NamesGit(launch) {
 		p.observations.pending = []domain.Notice{{Kind: domain.RepositoryBeyondUndo}}
 	}
 	if launch.Job && pool.namespaces {
@@ -191,26 +195,20 @@ func (i *Isolator) checkNetwork(namespaces bool) error {
 	return nil
 }
 
-func checkCommand(launch port.Launch) error {
-	hasNUL := func(s string) bool { return strings.Contains(s, "\x00") }
-	if hasNUL(launch.Script) || slices.ContainsFunc(launch.Argv, hasNUL) {
-		return domain.InvalidArgument.Errorf("a command cannot hold a NUL character; pass such bytes on its standard input")
-	}
-	return nil
-}
-
 // Close ends every process and helper.
 func (i *Isolator) Close() error {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.closed = true
-	i.running.close()
+	for _, p := range i.running.Close() {
+		<-p.ended
+	}
 	for _, p := range i.pools {
 		p.close()
 	}
 	if len(i.pools) > 0 {
 		s, _ := i.site() // a pool has started with it
-		s.close()
+		s.machine.Close()
 	}
 	return nil
 }

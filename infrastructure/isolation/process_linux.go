@@ -8,20 +8,16 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/broker"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
-const (
-	maxRefusedHosts = 32
-	killedCode      = 128 + int(syscall.SIGKILL)
-)
+const killedCode = 128 + int(syscall.SIGKILL)
 
 // process is the server's side of a launch. Closing its socket, as the server's death does, ends it.
 type process struct {
@@ -30,63 +26,53 @@ type process struct {
 	unpublish    func() // nil unless it holds the host's ports
 	proxyPort    int
 	observations observations
-	streams      *streams
+	wiring       *wiring
 	answered     <-chan struct{} // closed once its broker, if it has one, has answered the last call
 	ended        chan struct{}
 	exit         port.Exit
-
-	mu      sync.Mutex
-	refused []string
+	refused      machine.Refusals
 }
 
 func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *message.Request, launch port.Launch) (port.Process, error) {
-	streams, err := openStreams(launch)
+	wiring, err := openWiring(launch)
 	if err != nil {
 		return nil, startError(err)
 	}
-	request.Terminal = streams.terminal != nil
-	p := &process{streams: streams, ended: make(chan struct{})}
+	request.Terminal = wiring.terminal != nil
+	p := &process{wiring: wiring, ended: make(chan struct{})}
 	listener, err := p.start(ctx, pool, request, s.delegate(pool, request, launch))
 	if err != nil {
-		streams.abandon()
+		wiring.abandon()
 		p.leavePorts()
 		return nil, startError(err)
 	}
-	streams.start()
+	wiring.start()
 	if listener != nil {
 		p.proxyPort = listener.Addr().(*net.TCPAddr).Port
-		go i.serveProxy(listener, p, launch.Granted)
+		go Serve(i.options.Proxy, listener, p.refused.Add, launch.Granted)
 	}
-	i.running.add(s, p, launch.Sealed == nil || !pool.namespaces)
+	i.running.Add(s.machine, p, launch.Sealed == nil || !pool.namespaces)
 	go func() {
 		defer close(p.ended)
-		p.exit = p.await(s.options, launch.Sealed)
+		p.exit = p.await(s.machine.Limits, launch.Sealed)
 		p.awaitBroker()
 		p.leavePorts()
 		if listener != nil {
 			_ = listener.Close()
 		}
-		if limit := i.running.remove(s, p); limit != "" {
+		if limit := i.running.Remove(s.machine, p, s.emptyScratch); limit != "" {
 			p.exit.Limit = limit
 		}
 	}()
 	return p, nil
 }
 
-func (i *Isolator) serveProxy(listener net.Listener, p *process, granted func(host string) bool) {
-	if granting, ok := i.options.Proxy.(GrantingProxy); ok && granted != nil {
-		granting.ServeGranted(listener, p.refuse, granted)
-		return
-	}
-	i.options.Proxy.Serve(listener, p.refuse)
-}
-
 // start has a helper start the process, and returns the listener for its proxy, if it has one.
 func (p *process) start(ctx context.Context, pool *pool, request *message.Request, answering broker.Config) (listener net.Listener, err error) {
-	passed := p.streams.fds
-	if heartbeat, unknown := os.Open(p.streams.launch.Heartbeat); unknown == nil { // without one, recovery is only more careful
+	passed := p.wiring.fds()
+	if heartbeat, unknown := os.Open(p.wiring.launch.Heartbeat); unknown == nil { // without one, recovery is only more careful
 		defer heartbeat.Close()
-		passed = append(slices.Clone(passed), int(heartbeat.Fd()))
+		passed = append(passed, int(heartbeat.Fd()))
 	}
 	var theirs *os.File
 	if p.socket, theirs, err = socketPair(); err != nil {
@@ -94,7 +80,7 @@ func (p *process) start(ctx context.Context, pool *pool, request *message.Reques
 	}
 	p.helper, err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, passed...))
 	_ = theirs.Close()
-	if err == nil && p.streams.launch.Job && len(pool.options.PublishPorts) > 0 {
+	if err == nil && p.wiring.launch.Job && len(pool.options.PublishPorts) > 0 {
 		p.unpublish, err = p.helper.published.join(pool.options, p.helper.network)
 	}
 	var fds []int
@@ -141,7 +127,7 @@ func startError(err error) error {
 	return domain.Unavailable.Wrapf(err, "the command was not run, because it could not be confined: %v", failure)
 }
 
-func (p *process) await(options Options, sealed *port.Sealed) port.Exit {
+func (p *process) await(limits machine.Limits, sealed *port.Sealed) port.Exit {
 	defer p.socket.Close()
 	var exit message.Exit
 	if _, err := message.Receive(p.socket, &exit); err != nil {
@@ -151,21 +137,18 @@ func (p *process) await(options Options, sealed *port.Sealed) port.Exit {
 	var limit string
 	switch exit.Limit {
 	case message.LimitMemory:
-		limit = fmt.Sprintf("the memory limit of %s (MCP_SANDBOX_MEMORY_LIMIT)", domain.FormatSize(options.MemoryLimit))
-		if sealed != nil && sealed.Memory > 0 {
-			limit = fmt.Sprintf("the memory limit of %s (MCP_SANDBOX_PYTHON_MEMORY_LIMIT)", domain.FormatSize(sealed.Memory))
-		}
+		_, limit = limits.MemoryOf(sealed)
 	case message.LimitTasks:
-		limit = fmt.Sprintf("the limit of %d processes and threads (MCP_SANDBOX_PROCESS_LIMIT)", options.MaxProcesses)
+		limit = limits.TasksPassed()
 	case message.LimitScratch:
-		limit = fmt.Sprintf("the limit of %s in /tmp (MCP_SANDBOX_SCRATCH_LIMIT); what is there stays until it is removed", domain.FormatSize(options.ScratchLimit))
+		limit = fmt.Sprintf("the limit of %s in /tmp (MCP_SANDBOX_SCRATCH_LIMIT); what is there stays until it is removed", domain.FormatSize(limits.Scratch))
 	}
 	return port.Exit{Code: int(exit.Code), Limit: limit}
 }
 
 func (p *process) Wait() port.Exit {
 	<-p.ended
-	p.streams.finish()
+	p.wiring.finish()
 	return p.exit
 }
 
@@ -177,16 +160,4 @@ func (p *process) Signal(signal os.Signal) {
 
 func (p *process) Kill() { _ = p.socket.CloseWrite() }
 
-func (p *process) RefusedHosts() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Clone(p.refused)
-}
-
-func (p *process) refuse(host string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.refused) < maxRefusedHosts && !slices.Contains(p.refused, host) {
-		p.refused = append(p.refused, host)
-	}
-}
+func (p *process) RefusedHosts() []string { return p.refused.Hosts() }

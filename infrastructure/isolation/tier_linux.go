@@ -3,14 +3,15 @@
 package isolation
 
 import (
+	"cmp"
 	"errors"
-	"os"
 	"strings"
 	"syscall"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/obstacles"
 )
 
 const (
@@ -26,12 +27,10 @@ func describe(name string, chosen bool, denied error, first *helper) port.Tier {
 		tier.Masks, tier.Gaps = true, namespacesGaps(abi)
 		return tier
 	}
-	tier.Gaps, tier.Advice = landlockGaps(abi), "Set MCP_SANDBOX_ISOLATION to auto, which takes the namespaces tier wherever it works."
+	tier.Gaps = landlockGaps(abi)
+	tier.Advice, tier.Command = namespacesAdvice(denied)
 	if first.noListener == syscall.EBUSY {
 		tier.Gaps = append(tier.Gaps, "Another program has taken the seccomp listener, so commands cannot change modes, owners or times at all: git init and tar fail.")
-	}
-	if denied != nil {
-		tier.Advice = "The namespaces tier failed (" + denied.Error() + "). " + namespacesAdvice(readSetting)
 	}
 	return tier
 }
@@ -67,43 +66,41 @@ func landlockGaps(abi int) []string {
 	return gaps
 }
 
-// namespacesAdvice says how to allow user namespaces, from what the given reader of files finds.
-func namespacesAdvice(read func(name string) (string, bool)) string {
-	is := func(name, value string) bool {
-		found, ok := read(name)
-		return ok && found == value
+// namespacesAdvice says why the namespaces tier is denied, and returns the command that allows it, if one does.
+// denied is nil if it has not been tried.
+func namespacesAdvice(denied error) (advice, command string) {
+	found := obstacles.Find()
+	var sentences []string
+	if denied != nil {
+		sentences = append(sentences, "The namespaces tier failed ("+denied.Error()+").", cmp.Or(found.Cause, "No setting is known that would allow it here."))
+	} else if found.Cause != "" {
+		sentences = append(sentences, "The stronger namespaces tier may be denied here.", found.Cause)
 	}
-	_, docker := read("/.dockerenv")
-	_, podman := read("/run/.containerenv")
-	switch {
-	case docker || podman:
-		return "Start the container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined, or run the server outside it."
-	case is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"):
-		return "AppArmor restricts user namespaces, as on Ubuntu 24.04: give this program a profile with the userns rule, as docs/security.md shows."
-	case is("/proc/sys/kernel/unprivileged_userns_clone", "0"):
-		return "Allow user namespaces with `sysctl kernel.unprivileged_userns_clone=1`."
-	case is("/proc/sys/user/max_user_namespaces", "0"):
-		return "Allow user namespaces with `sysctl user.max_user_namespaces=16384`."
+	if found.Command != "" {
+		sentences = append(sentences, "`mcp-sandbox doctor` prints the command that allows it.")
 	}
-	return "It needs Linux 5.13 or later, with user namespaces allowed to ordinary users."
+	if denied == nil && (found.Cause == "" || found.Command != "") {
+		sentences = append(sentences, "Set MCP_SANDBOX_ISOLATION to auto, which takes the namespaces tier wherever it works.")
+	}
+	return strings.Join(sentences, " "), found.Command
 }
 
-func readSetting(name string) (string, bool) {
-	content, err := os.ReadFile(name)
-	return strings.TrimSpace(string(content)), err == nil
-}
-
-// noTier explains why each tier that was tried has failed.
-func noTier(namespaces, landlock error) error {
+// explainNoTier says why each tier that was tried has failed, and returns the command that would mend that.
+func explainNoTier(noNamespaces, noLandlock error) (command string, err error) {
 	var reasons []string
-	if namespaces != nil {
-		reasons = append(reasons, "The namespaces tier failed ("+namespaces.Error()+"). "+namespacesAdvice(readSetting))
+	if noNamespaces != nil {
+		var advice string
+		advice, command = namespacesAdvice(noNamespaces)
+		reasons = append(reasons, advice)
 	}
-	if landlock != nil {
-		reasons = append(reasons, "The landlock tier failed ("+landlock.Error()+"). It needs Linux 5.13 or later, with landlock in the lsm= boot parameter.")
+	if noLandlock != nil {
+		reasons = append(reasons, "The landlock tier failed ("+noLandlock.Error()+").")
 	}
-	if namespaces == nil || landlock == nil {
-		reasons = append(reasons, "MCP_SANDBOX_ISOLATION=auto tries both tiers.")
+	if errors.Is(noLandlock, syscall.EOPNOTSUPP) {
+		reasons = append(reasons, "Landlock is turned off; it needs landlock in the lsm= boot parameter.")
 	}
-	return domain.Unavailable.Wrapf(errors.Join(namespaces, landlock), "nothing runs unconfined, and this system cannot confine it. %s", strings.Join(reasons, " "))
+	if noLandlock == nil && landlock.ABI() > 0 || noNamespaces == nil && obstacles.Find().Cause == "" {
+		reasons = append(reasons, "MCP_SANDBOX_ISOLATION=auto would try the other tier.")
+	}
+	return command, domain.Unavailable.Wrapf(errors.Join(noNamespaces, noLandlock), "nothing runs unconfined, and this system cannot confine it. %s", strings.Join(reasons, " "))
 }

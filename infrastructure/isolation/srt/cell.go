@@ -56,7 +56,8 @@ func (s *site) withOwnPrograms(sealed port.Sealed) *port.Sealed {
 // ofCommands returns what every command may read. The host's caches and a work tree's repository are read-only.
 func (s *site) ofCommands() access {
 	a := access{root: s.options.Root, secretNames: s.options.SecretNames, protectedNames: s.options.ProtectedNames}
-	more, private := s.machine.Caches.Dirs(false)
+	caches := s.machine.Caches.Shown(false)
+	more := caches.Dirs
 	if repository := s.machine.Repository.Dir; repository != "" {
 		for _, name := range message.RepositoryEntries() {
 			if _, err := os.Lstat(path.Join(repository, name)); err == nil {
@@ -65,7 +66,7 @@ func (s *site) ofCommands() access {
 		}
 	}
 	a.reads, a.hidden = shown(runtime.GOOS, s.machine.Layout, more...)
-	a.hidden = append(a.hidden, private...)
+	a.hidden = append(a.hidden, caches.Private...)
 	return a
 }
 

@@ -18,10 +18,10 @@ import (
 
 // showGit gives a cell the user's git settings, and has git ignore what is masked. It returns what tells of commits
 // that should have been signed.
-func (i *Isolator) showGit(s *site, c *cell, launch port.Launch) (unsigned func() bool, err error) {
+func (i *Isolator) showGit(s *site, c *cell, launch port.Launch) (unsigned func() bool) {
 	file, isFile := launch.Stdin.(*os.File)
 	c.request.Terminal = isFile && term.IsTerminal(int(file.Fd()))
-	commits, err := s.machine.Git.ShowSettings(c.request, []string{domain.QuotaFile, domain.QuotaDraft})
+	commits := s.machine.Git.ShowSettings(c.request, []string{domain.QuotaFile, domain.QuotaDraft})
 	// The repository's settings can name programs, so git is confined, and sees no more than the command.
 	confined := func(ctx context.Context, dir string, argv []string, input string, output io.Writer) (int, error) {
 		query := port.Launch{Argv: argv, View: port.View{Masked: launch.View.Masked}, Stdin: strings.NewReader(input), Stdout: output}
@@ -38,5 +38,5 @@ func (i *Isolator) showGit(s *site, c *cell, launch port.Launch) (unsigned func(
 		}
 		return p.Wait().Code, nil
 	}
-	return func() bool { return commits.Unsigned(context.Background(), confined) }, err
+	return func() bool { return commits.Unsigned(context.Background(), confined) }
 }

@@ -100,9 +100,7 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 		if err := s.machine.CheckWorkTree(launch, false); err != nil {
 			return nil, err
 		}
-		if unsigned, err = i.showGit(s, c, launch); err != nil {
-			return nil, err
-		}
+		unsigned = i.showGit(s, c, launch)
 	}
 	p, err := i.launch(ctx, s, c, launch)
 	if err != nil {

@@ -32,7 +32,7 @@ func (m *Machine) isUnseen(name string) bool {
 	if info, err := os.Stat(resolved); !ok || err != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return false
 	}
-	shown, _ := m.Caches.Dirs(true)
+	shown := m.Caches.Shown(true).Dirs
 	shown = slices.Concat(shown, m.Layout.Grants(), []string{m.options.Root, "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf"})
 	return !slices.ContainsFunc(shown, func(dir string) bool { return message.Within(resolved, dir) || message.Within(dir, resolved) })
 }
@@ -67,7 +67,7 @@ func (m *Machine) Survey(tools []string, overlays bool) []domain.Notice {
 	var off, readOnly []string
 	for _, tool := range tools {
 		layout := host.NewLayout(m.Layout.Machine)
-		if dirs, _ := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Dirs(true); len(dirs) == 0 {
+		if dirs := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Shown(true).Dirs; len(dirs) == 0 {
 			continue
 		}
 		if !slices.Contains(m.options.Caches, tool) {

@@ -94,7 +94,7 @@ func (s *Setup) fields(c *codec) {
 	c.flags(&s.Namespaces, &s.Sealed, &s.OneShot, &s.Sockets, &s.Repository.Writable)
 	c.text(&s.Root)
 	c.text(&s.Home)
-	c.texts(&s.Grants, &s.Hidden, &s.Caches.Dirs, &s.Caches.Private)
+	c.texts(&s.Grants, &s.Hidden, &s.Caches.Dirs, &s.Caches.Private, &s.Caches.Indexes)
 	c.text(&s.Caches.Home)
 	c.text(&s.Caches.Changes)
 	c.text(&s.Repository.Dir)
@@ -126,7 +126,7 @@ func (r *Request) fields(c *codec) {
 	list(c, &r.Masks, func(m *Mask, c *codec) { c.text(&m.Path); c.text(&m.Source) })
 	c.text(&r.Filter)
 	c.number(&r.FilterFlags)
-	c.flags(&r.Terminal, &r.Proxy, &r.WritesRepository)
+	c.flags(&r.Terminal, &r.Proxy, &r.WritesRepository, &r.Forks)
 }
 
 func (o *Outcome) fields(c *codec) {

@@ -1,8 +1,11 @@
+//go:build unix
+
 // Package scratch measures and empties the directories on disk that commands may fill.
 // A command may be changing them meanwhile, so it works through handles and follows no link.
 package scratch
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -33,7 +36,7 @@ func Reset(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		name := dir + "/" + entry.Name()
-		if lock, err := tryLock(name); err != unix.EWOULDBLOCK || !strings.HasPrefix(entry.Name(), slotPrefix) {
+		if lock, err := tryLock(name); !errors.Is(err, unix.EWOULDBLOCK) || !strings.HasPrefix(entry.Name(), slotPrefix) {
 			Empty(name)
 			_ = lock.Close()
 		}
@@ -60,7 +63,11 @@ func walk(parent int, name string, depth int, writing bool, visit func(parent in
 	if depth > maxDepth {
 		return false
 	}
-	dir, err := open(parent, name, writing)
+	needed := uint32(0o500)
+	if writing {
+		needed = 0o700
+	}
+	dir, err := open(parent, name, needed)
 	if err != nil {
 		return true // gone, or no longer a directory
 	}
@@ -79,22 +86,4 @@ func walk(parent int, name string, depth int, writing bool, visit func(parent in
 		visit(dir, name, &stat, depth)
 	}
 	return complete
-}
-
-// open opens a directory, giving its owner back the permissions that are needed.
-func open(parent int, name string, writing bool) (int, error) {
-	handle, err := unix.Openat(parent, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(handle)
-	needed := uint32(0o500)
-	if writing {
-		needed = 0o700
-	}
-	var stat unix.Stat_t
-	if unix.Fstat(handle, &stat) == nil && stat.Mode&needed != needed {
-		_ = unix.Chmod("/proc/self/fd/"+strconv.Itoa(handle), stat.Mode&0o777|needed)
-	}
-	return unix.Openat(handle, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 }
