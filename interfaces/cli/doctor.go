@@ -128,6 +128,10 @@ func (d diagnosis) render(colours palette, width int, allSettings bool) string {
 	text, tone := d.summary()
 	fmt.Fprintln(p, colours.paint(tone, text))
 	p.bullets("Advice", yellow, d.Advice)
+	if d.Command != "" {
+		p.heading("To allow the namespaces tier, run")
+		fmt.Fprintf(p, "  %s\n", d.Command) // on one line, so that it can be copied
+	}
 	p.heading(fmt.Sprintf("%s %s on %s", programName, d.Version, d.System))
 	p.row("root", labelWidth, plain, d.Root)
 	p.row("state", labelWidth, plain, d.StateDir)
