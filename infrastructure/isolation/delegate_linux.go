@@ -29,7 +29,7 @@ func (s *site) delegate(pool *pool, request *message.Request, launch port.Launch
 		config.Temporary = path.Join(request.Private, message.TmpName)
 		config.Scratch = []string{config.Temporary}
 		if launch.Sealed == nil {
-			config.Scratch = append(config.Scratch, s.home, pool.tmp)
+			config.Scratch = append(config.Scratch, s.machine.Home, pool.tmp)
 		}
 		for _, dir := range request.Writable {
 			config.Scratch = append(config.Scratch, path.Join(s.options.Root, dir))

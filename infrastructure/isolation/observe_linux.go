@@ -46,7 +46,17 @@ func (p *process) Notices() []domain.Notice {
 // so it says nothing while another kind runs.
 func (i *Isolator) unpublished(h *helper) []int {
 	ports := listening(strconv.Itoa(h.pid))
-	proxies, onlyJobs := i.running.proxyPorts()
+	proxies, onlyJobs := i.proxyPorts()
 	ours := slices.Concat(proxies, i.options.PublishPorts, i.options.HostPorts)
 	return slices.DeleteFunc(ports, func(port int) bool { return !onlyJobs || slices.Contains(ours, port) })
+}
+
+// proxyPorts returns the ports on which the proxy listens for the running processes, and whether those are all jobs.
+func (i *Isolator) proxyPorts() (ports []int, onlyJobs bool) {
+	onlyJobs = true
+	for _, p := range i.running.All() {
+		launch := p.wiring.launch
+		ports, onlyJobs = append(ports, p.proxyPort), onlyJobs && (launch.Job || launch.Sealed != nil)
+	}
+	return ports, onlyJobs
 }

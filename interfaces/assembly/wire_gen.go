@@ -44,7 +44,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	history, cleanup5 := NewHistory(configConfig, stateDir, options, closing)
 	audit, cleanup6 := NewAudit(configConfig, stateDir, options, closing)
-	isolator, cleanup7, err := NewIsolator(configConfig, pathSandbox, stateDir, audit, options, closing)
+	isolator, cleanup7, err := NewIsolator(configConfig, pathSandbox, stateDir, policy, audit, options, closing)
 	if err != nil {
 		cleanup6()
 		cleanup5()
@@ -56,6 +56,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	anchor := NewAnchor(pathSandbox)
 	outerIgnores := NewOuterIgnores(pathSandbox)
+	placeholders := NewPlaceholders(pathSandbox)
 	reserve := NewReserve(stateDir, options)
 	traceStore, cleanup8 := NewTraces(stateDir, options, closing)
 	heldStore := NewHeld(stateDir, options)
@@ -75,6 +76,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Isolator:  isolator,
 		Anchor:    anchor,
 		Outer:     outerIgnores,
+		Cloud:     placeholders,
 		Reserve:   reserve,
 		Traces:    traceStore,
 		Held:      heldStore,

@@ -1,6 +1,6 @@
-//go:build amd64 || arm64
+//go:build unix
 
-package isolation
+package machine
 
 import (
 	"fmt"
@@ -17,22 +17,29 @@ const (
 	leisureAfter = 10 // pauses: a short command is not slowed by a walk of HOME
 )
 
-// running is the processes that have not ended. While there are any, it keeps HOME within its limit.
+// Killable is an adapter's process.
+type Killable interface {
+	comparable
+	Kill()
+}
+
+// Running is the processes that have not ended. While there are any, it keeps HOME within its limit.
 // They share HOME and its growth cannot be told apart, so passing the limit stops them all.
-type running struct {
+type Running[P Killable] struct {
 	mu        sync.Mutex
-	processes map[*process]*standing
+	processes map[P]*standing
 	metering  bool
 	closed    bool
 }
 
 type standing struct{ metered, stopped bool }
 
-func (r *running) add(s *site, p *process, metered bool) {
+// Add takes in a process that has started. It is metered if it can write on disk outside the root.
+func (r *Running[P]) Add(m *Machine, p P, metered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.processes == nil {
-		r.processes = map[*process]*standing{}
+		r.processes = map[P]*standing{}
 	}
 	r.processes[p] = &standing{metered: metered}
 	if r.closed {
@@ -40,30 +47,30 @@ func (r *running) add(s *site, p *process, metered bool) {
 	}
 	if metered && !r.metering {
 		r.metering = true
-		go r.meter(s)
+		go r.meter(m)
 	}
 }
 
-func (r *running) meter(s *site) {
+func (r *Running[P]) meter(m *Machine) {
 	for pauses := 0; ; pauses++ {
 		time.Sleep(meterPause)
 		if !r.keepMetering() {
 			return
 		}
-		if s.meter.Exceeded(pauses >= leisureAfter) {
+		if m.meter.Exceeded(pauses >= leisureAfter) {
 			r.stopMetered()
 		}
 	}
 }
 
-func (r *running) keepMetering() bool {
+func (r *Running[P]) keepMetering() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.metering = slices.ContainsFunc(slices.Collect(maps.Values(r.processes)), func(s *standing) bool { return s.metered })
 	return r.metering
 }
 
-func (r *running) stopMetered() {
+func (r *Running[P]) stopMetered() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for p, standing := range r.processes {
@@ -74,46 +81,40 @@ func (r *running) stopMetered() {
 	}
 }
 
-// remove takes out a process that has ended, and returns the limit on HOME if that was passed.
-func (r *running) remove(s *site, p *process) (limit string) {
+// Remove takes out a process that has ended. If the limit on HOME was passed it returns that, after calling empty.
+func (r *Running[P]) Remove(m *Machine, p P, empty func()) (limit string) {
 	r.mu.Lock()
 	standing := r.processes[p]
 	delete(r.processes, p)
 	r.mu.Unlock()
-	over := standing.metered && s.meter.Exceeded(false)
+	over := standing.metered && m.meter.Exceeded(false)
 	if !over && !standing.stopped {
 		return ""
 	}
-	limit = fmt.Sprintf("the limit of %s in HOME and temporary files (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(s.options.ScratchLimit))
+	limit = fmt.Sprintf("the limit of %s in HOME and temporary files (MCP_SANDBOX_SCRATCH_LIMIT)", domain.FormatSize(m.Limits.Scratch))
 	if over {
 		r.stopMetered()
-		s.emptyScratch() // or else the next command would be stopped too
+		empty() // or else the next command would be stopped too
 		limit += "; HOME holds only caches, and was emptied"
 	}
 	return limit
 }
 
-// proxyPorts returns the ports on which the proxy listens for the processes, and whether those are all jobs.
-func (r *running) proxyPorts() (ports []int, onlyJobs bool) {
+// All returns the processes.
+func (r *Running[P]) All() []P {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	onlyJobs = true
-	for p := range r.processes {
-		launch := p.streams.launch
-		ports, onlyJobs = append(ports, p.proxyPort), onlyJobs && (launch.Job || launch.Sealed != nil)
-	}
-	return ports, onlyJobs
+	return slices.Collect(maps.Keys(r.processes))
 }
 
-func (r *running) close() {
+// Close kills the processes and any that is added later, and returns the former.
+func (r *Running[P]) Close() []P {
 	r.mu.Lock()
 	r.closed = true
-	processes := slices.Collect(maps.Keys(r.processes))
 	r.mu.Unlock()
+	processes := r.All()
 	for _, p := range processes {
 		p.Kill()
 	}
-	for _, p := range processes {
-		<-p.ended
-	}
+	return processes
 }
