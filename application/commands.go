@@ -64,8 +64,8 @@ func (c *Commands) Tier(ctx context.Context) (port.Tier, error) { return c.guard
 // Tracking returns how the writes of commands become known in a tier, or nothing if the settings ask for what it lacks.
 func (c *Commands) Tracking(tier port.Tier) domain.Tracking { return c.guard.Tracking(tier) }
 
-// Survey returns what will not work for the project in the root as it does on the host.
-func (c *Commands) Survey(ctx context.Context) []domain.Notice { return c.guard.Survey(ctx) }
+// Diagnose returns what will not work for the project in the root as it does on the host.
+func (c *Commands) Diagnose(ctx context.Context) []domain.Notice { return c.guard.Diagnose(ctx) }
 
 // Run runs a command. A non-zero exit is no error. If the command was stopped, the result holds
 // what it had printed and changed.

@@ -1,9 +1,6 @@
 package port
 
-import (
-	"context"
-	"os"
-)
+import "context"
 
 // Forker is an Isolator that lets a sealed process fork, so that a program which is slow to start starts only once.
 type Forker interface {
@@ -21,8 +18,11 @@ type Parent interface {
 	Terms() ForkTerms
 
 	// Send writes a short message to its standard input, with copies of the files' descriptors.
-	Send(message []byte, files ...*os.File) error
+	Send(message []byte, files ...Descriptor) error
 }
+
+// Descriptor is an open file of the system's.
+type Descriptor interface{ Fd() uintptr }
 
 // ForkTerms is what a Parent has to uphold itself.
 type ForkTerms struct {

@@ -105,13 +105,13 @@ type Observer interface {
 	Notices() []domain.Notice
 }
 
-// Surveyor is an Isolator that can tell what it keeps from processes outside the root.
-type Surveyor interface {
+// Advisor is an Isolator that can tell what it keeps from processes outside the root.
+type Advisor interface {
 	// Explain returns a notice for each complaint of which the confinement is the cause.
 	Explain(complaints Complaints) []domain.Notice
 
-	// Survey returns what will not work in this root, for a project that uses the given domain.CacheTools.
-	Survey(ctx context.Context, tools []string) []domain.Notice
+	// Diagnose returns what will not work in this root, for a project that uses the given domain.CacheTools.
+	Diagnose(ctx context.Context, tools []string) []domain.Notice
 }
 
 // Complaints are what a process that failed has said that it could not reach.

@@ -4,7 +4,6 @@ package isolation
 
 import (
 	"context"
-	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -54,7 +53,7 @@ func (p *parent) Terms() port.ForkTerms {
 	return port.ForkTerms{Filter: []byte(filter), Self: []byte(self), Writable: p.writable}
 }
 
-func (p *parent) Send(message []byte, files ...*os.File) error {
+func (p *parent) Send(message []byte, files ...port.Descriptor) error {
 	var fds []int
 	for _, file := range files {
 		fds = append(fds, int(file.Fd()))

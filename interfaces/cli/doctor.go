@@ -90,7 +90,7 @@ func diagnose(ctx context.Context, box session) diagnosis {
 	} else if d.Held = len(held); d.Held > 0 {
 		d.Advice = append(d.Advice, fmt.Sprintf("Held changes wait for you: %d. Commands read more slowly until you decide on them with 'mcp-sandbox approve'.", d.Held))
 	}
-	d.Advice = append(d.Advice, wording.Notices(box.Commands.Survey(ctx))...)
+	d.Advice = append(d.Advice, wording.Notices(box.Commands.Diagnose(ctx))...)
 	for _, advice := range []string{tier.Advice, stateAdvice(box.state), profileAdvice(box.loaded, box.Root()), quotaAdvice(box.loaded.Config, box.Root())} {
 		if advice != "" {
 			d.Advice = append(d.Advice, advice)

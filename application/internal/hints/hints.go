@@ -18,10 +18,10 @@ type Failure struct {
 	Dir    domain.RelativePath
 	Writes bool
 
-	Judge    judge.Judge
-	Plan     masks.Plan
-	Masks    bool          // the tier upholds the Plan
-	Surveyor port.Surveyor // nil if the isolator is none
+	Judge   judge.Judge
+	Plan    masks.Plan
+	Masks   bool         // the tier upholds the Plan
+	Advisor port.Advisor // nil if the isolator is none
 }
 
 // Explain returns a notice for each kind of thing that the process complained of, and was really kept from.
@@ -56,8 +56,8 @@ func (f Failure) Explain() (notices []domain.Notice) {
 	if len(e.hosts) > 0 && len(rules.Hosts) == 0 { // otherwise the proxy tells what it has refused
 		notices = append(notices, domain.Notice{Kind: domain.HostsRefused, Names: e.hosts})
 	}
-	if f.Surveyor != nil && (outside.NoRepository || len(outside.Ports)+len(outside.Unread)+len(outside.Unwritten) > 0) {
-		notices = append(notices, f.Surveyor.Explain(outside)...)
+	if f.Advisor != nil && (outside.NoRepository || len(outside.Ports)+len(outside.Unread)+len(outside.Unwritten) > 0) {
+		notices = append(notices, f.Advisor.Explain(outside)...)
 	}
 	return notices
 }

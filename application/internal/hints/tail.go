@@ -7,6 +7,8 @@ import (
 	"io"
 	"reflect"
 	"sync"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 )
 
 const tailSize = 16 << 10
@@ -28,7 +30,7 @@ func (t *Tail) Watch(stdout, stderr io.Writer) (io.Writer, io.Writer) {
 
 // IsFile reports whether a stream is one that a process would write itself.
 func IsFile(stream io.Writer) bool {
-	_, isFile := stream.(interface{ Fd() uintptr })
+	_, isFile := stream.(port.Descriptor)
 	return isFile
 }
 

@@ -84,8 +84,8 @@ type run struct {
 	process   port.Process
 	recording Recording
 
-	surveyor port.Surveyor
-	tail     hints.Tail
+	advisor port.Advisor
+	tail    hints.Tail
 }
 
 // Run runs a command to its end. If the command was stopped, both results are set.
@@ -114,7 +114,7 @@ func (r Runner) Run(c *call.Call, spec Spec) (result Result, err error) {
 
 func (r Runner) start(c *call.Call, spec Spec, tracked Run) (_ *run, err error) {
 	started := &run{spec: spec, judge: r.Judge, anchor: r.Anchor, reserve: r.Reserve, recording: readOnly{}}
-	started.surveyor, _ = r.Isolator.(port.Surveyor)
+	started.advisor, _ = r.Isolator.(port.Advisor)
 	spec.Launch.Stdout, spec.Launch.Stderr = started.tail.Watch(spec.Launch.Stdout, spec.Launch.Stderr)
 	spec.Launch.Job = tracked.Job
 	launch := func(terms Terms) (err error) {
@@ -225,7 +225,7 @@ func (r *run) explain(exit port.Exit) []domain.Notice {
 	}
 	return hints.Failure{
 		Output: r.tail.String(), Dir: r.spec.Launch.Dir, Writes: r.spec.Writes,
-		Judge: r.judge, Plan: r.plan, Masks: r.tier.Masks, Surveyor: r.surveyor,
+		Judge: r.judge, Plan: r.plan, Masks: r.tier.Masks, Advisor: r.advisor,
 	}.Explain()
 }
 

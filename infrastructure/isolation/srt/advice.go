@@ -9,7 +9,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-// Explain implements port.Surveyor. It names no port, since this tier has no setting that opens one.
+// Explain implements port.Advisor. It names no port, since this tier has no setting that opens one.
 func (i *Isolator) Explain(complaints port.Complaints) []domain.Notice {
 	s, err := i.site()
 	if err != nil {
@@ -18,11 +18,11 @@ func (i *Isolator) Explain(complaints port.Complaints) []domain.Notice {
 	return s.machine.Explain(complaints)
 }
 
-// Survey implements port.Surveyor.
-func (i *Isolator) Survey(_ context.Context, tools []string) []domain.Notice {
+// Diagnose implements port.Advisor.
+func (i *Isolator) Diagnose(_ context.Context, tools []string) []domain.Notice {
 	s, err := i.site()
 	if err != nil {
 		return nil
 	}
-	return s.machine.Survey(tools, false)
+	return s.machine.Diagnose(tools, false)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
-// Explain is port.Surveyor's, apart from ports.
+// Explain is port.Advisor's, apart from ports.
 func (m *Machine) Explain(complaints port.Complaints) (notices []domain.Notice) {
 	inRepository := func(name string) bool { return message.Within(name, m.WorkTree.Repository.Dir) }
 	if complaints.NoRepository && m.Repository.Dir == "" || !m.Repository.Writable && slices.ContainsFunc(complaints.Unwritten, inRepository) {
@@ -61,8 +61,8 @@ func (m *Machine) repositoryNotices() []domain.Notice {
 	return nil
 }
 
-// Survey is port.Surveyor's, for a tier that has overlays or not.
-func (m *Machine) Survey(tools []string, overlays bool) []domain.Notice {
+// Diagnose is port.Advisor's, for a tier that has overlays or not.
+func (m *Machine) Diagnose(tools []string, overlays bool) []domain.Notice {
 	notices := m.repositoryNotices()
 	var off, readOnly []string
 	for _, tool := range tools {

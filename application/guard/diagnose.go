@@ -9,14 +9,14 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-// Survey returns what will not work for the project in the root as it does on the host. It runs no command.
-func (g *Guard) Survey(ctx context.Context) (notices []domain.Notice) {
+// Diagnose returns what will not work for the project in the root as it does on the host. It runs no command.
+func (g *Guard) Diagnose(ctx context.Context) (notices []domain.Notice) {
 	tier, err := g.Tier(ctx)
 	if err != nil || g.CheckCommands() != nil {
 		return nil
 	}
-	if surveyor, ok := g.ports.Isolator.(port.Surveyor); ok {
-		notices = surveyor.Survey(ctx, domain.CacheToolsOf(func(name string) bool {
+	if advisor, ok := g.ports.Isolator.(port.Advisor); ok {
+		notices = advisor.Diagnose(ctx, domain.CacheToolsOf(func(name string) bool {
 			entry, _ := g.judge.Files.Stat(domain.RelativePath{}.Child(name))
 			return entry.Kind != domain.Missing
 		}))

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-// Explain implements port.Surveyor.
+// Explain implements port.Advisor.
 func (i *Isolator) Explain(complaints port.Complaints) (notices []domain.Notice) {
 	s, err := i.site()
 	if err != nil {
@@ -36,8 +36,8 @@ func numerals(numbers []int) (names []string) {
 	return names
 }
 
-// Survey implements port.Surveyor.
-func (i *Isolator) Survey(ctx context.Context, tools []string) []domain.Notice {
+// Diagnose implements port.Advisor.
+func (i *Isolator) Diagnose(ctx context.Context, tools []string) []domain.Notice {
 	i.mu.Lock()
 	pool, err := i.poolFor(ctx, nil)
 	i.mu.Unlock()
@@ -45,5 +45,5 @@ func (i *Isolator) Survey(ctx context.Context, tools []string) []domain.Notice {
 		return nil
 	}
 	s, _ := i.site() // the pool has one
-	return s.machine.Survey(tools, pool.overlays)
+	return s.machine.Diagnose(tools, pool.overlays)
 }
