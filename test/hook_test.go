@@ -63,14 +63,14 @@ func TestHookAllowsOnlyTheFastRouteAndKeepsTheInput(t *testing.T) {
 
 func TestHookWrapsWithTheSameSettingsSafelyQuoted(t *testing.T) {
 	const dir = `it's a "$(dir)"`
-	b := cliBoxWithCommands(t).Write(".git/HEAD", "").Write(".env", "SECRET").Write(".editorconfig", "dot ").
+	b := cliBoxWithCommands(t).Write(".git/HEAD", "").Write(".env", "SECRET").Write(".editorconfig", "dot\n").
 		Write(dir+"/a.key", "SECRET").Write(dir+"/a.log", "SECRET").Write("policy.yaml", "file_system: {secrets: ['*.key']}").
 		Setenv("MCP_SANDBOX_ROOT=", "MCP_SANDBOX_BLOCKED_EXTENSIONS=log")
-	script := "cat ../.editorconfig ../.env a.key a.log 2>/dev/null\nprintf '%s' \"it's\" '$HOME `id` \\ é!' | tee out.txt # done'"
+	script := "cat ../.editorconfig ../.env a.key a.log 2>/dev/null | grep -v '^#'\nprintf '%s' \"it's\" '$HOME `id` \\ é!' | tee out.txt # done'"
 
 	out := hookAsk(t, b, b.Path(dir), harness.Args{"command": script}, "--config", "policy.yaml").run(b)
 	require.Zero(t, out.Code, out.Stderr)
-	assert.Equal(t, "dot it's$HOME `id` \\ é!", out.Stdout)
+	assert.Equal(t, "dot\nit's$HOME `id` \\ é!", out.Stdout)
 	cliOK(t, b, "undo")
 	assert.False(t, b.Exists(dir+"/out.txt"))
 }
