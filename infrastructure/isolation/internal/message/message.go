@@ -42,6 +42,7 @@ type Setup struct {
 type Caches struct {
 	Dirs    []string // canonical, none within another
 	Private []string // what stays out of sight in them
+	Indexes []string // SQLite databases in them that list what they hold
 	Home    string   // the user's, in which most of them lie
 	Changes string   // where the commands' writes go
 }
@@ -88,6 +89,7 @@ type Request struct {
 	FilterFlags int64  // if they ask for a listener, the process sends it to the server before the Outcome
 
 	WritesRepository bool
+	Forks            bool // it may start processes though it is sealed
 
 	Terminal bool // stdin becomes the controlling terminal
 	Proxy    bool // the helper answers with a listener, and announces it in the environment
