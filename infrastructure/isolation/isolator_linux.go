@@ -71,7 +71,7 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 	}
 	var denied error // why the namespaces tier is not in use
 	for _, name := range i.candidates() {
-		p := &pool{namespaces: name == tierNamespaces, oneShot: i.options.OneShot, options: i.options, setup: func() (*message.Setup, error) {
+		p := &pool{namespaces: name == tierNamespaces, oneShot: i.options.OneShot, forCommands: sealed == nil, options: i.options, setup: func() (*message.Setup, error) {
 			s, err := i.site()
 			if err != nil {
 				return nil, err

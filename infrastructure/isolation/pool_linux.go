@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/broker"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/commons"
 	_ "github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/helper" // the other side of every socket here
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
@@ -21,6 +22,7 @@ import (
 // one, for as long as it lives; in the Landlock tier each is used once.
 type pool struct {
 	namespaces, oneShot bool
+	forCommands         bool          // and not for sealed launches
 	noListener          syscall.Errno // why its launches cannot have the listener that the write broker needs
 	setup               func() (*message.Setup, error)
 	options             Options
@@ -43,7 +45,10 @@ type helper struct {
 	noListener syscall.Errno
 	overlays   bool
 	tmp        string
+	sockets    *socket // on which it makes sockets of its network, if there are ports to open
 	network    network
+	member     *commons.Member // nil if no other can join it
+	terms      uint64
 	published  publishing
 }
 
@@ -106,6 +111,28 @@ func (p *pool) renew(meanwhile func()) {
 
 // startHelper tries the whole set-up. A *message.Outcome is the system's refusal of it.
 func (p *pool) startHelper(ctx context.Context) (*helper, error) {
+	register := p.openRegister(ctx)
+	if register != nil {
+		defer register.Close()
+	}
+	h := p.join(ctx, register)
+	if h == nil {
+		var err error
+		if h, err = p.startAlone(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if register != nil {
+		h.member, _ = register.Add(h.pid, h.terms) // its commands run all the same, and only nobody can join them
+	}
+	if err := h.openPorts(p.options); err != nil {
+		_ = h.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+func (p *pool) startAlone(ctx context.Context) (*helper, error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, message.Failed("make a socket", err)
@@ -113,7 +140,7 @@ func (p *pool) startHelper(ctx context.Context) (*helper, error) {
 	cmd := &exec.Cmd{
 		Path:        "/proc/self/exe",
 		Args:        []string{message.HelperName},
-		Env:         append(host.Passed([]string{"LD_LIBRARY_PATH"}), "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"),
+		Env:         helperEnv(),
 		Dir:         "/",
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: helperAttributes(p.namespaces),
@@ -132,36 +159,45 @@ func (p *pool) startHelper(ctx context.Context) (*helper, error) {
 	if failed := <-started; err == nil {
 		err = failed
 	}
-	var outcome message.Outcome
-	var fds []int
-	if err == nil {
-		outcome, fds, err = control.ask(ctx, setup, nil)
-	}
-	h := &helper{socket: control, gone: gone, noListener: syscall.Errno(outcome.NoBroker), overlays: outcome.Overlays}
-	if len(fds) > 0 {
-		err = h.openPorts(p.options, fds[0])
-	}
 	if err != nil {
 		_ = control.Close()
 		return nil, err
 	}
-	h.pid, h.tmp = cmd.Process.Pid, setup.Tmp
-	return h, nil
+	h := &helper{socket: control, gone: gone, pid: cmd.Process.Pid}
+	return h, h.setUp(ctx, setup)
 }
 
-// openPorts takes the socket on which the helper makes sockets, and opens the host's ports to its commands.
-func (h *helper) openPorts(options Options, fd int) error {
-	sockets, err := socketOf(fd)
-	if err != nil {
-		return err
+// setUp closes the helper if it fails.
+func (h *helper) setUp(ctx context.Context, setup *message.Setup, neighbours ...int) error {
+	outcome, fds, err := h.ask(ctx, setup, nil, neighbours...)
+	if len(fds) > 0 {
+		h.sockets, err = socketOf(fds[0])
 	}
-	h.network = networkOf(sockets)
-	stop, err := forward(options.Forwarder, options.HostPorts, h.network, network{})
+	if err != nil {
+		_ = h.Close()
+	}
+	h.noListener, h.overlays, h.tmp, h.terms = syscall.Errno(outcome.NoBroker), outcome.Overlays, setup.Tmp, termsOf(setup)
+	return err
+}
+
+// Close tells the helper to end.
+func (h *helper) Close() error {
+	h.member.Leave()
+	return h.socket.Close()
+}
+
+// openPorts opens the host's ports to the helper's commands.
+func (h *helper) openPorts(options Options) error {
+	if h.sockets == nil {
+		return nil
+	}
+	h.network = networkOf(h.sockets)
+	stop, err := h.member.Take(commons.ForwardHostPorts, func() (func(), error) { return forward(options.Forwarder, options.HostPorts, h.network, network{}) })
 	go func() {
-		<-h.gone
-		if _ = sockets.Close(); err == nil {
+		if <-h.gone; err == nil {
 			stop()
 		}
+		_ = h.sockets.Close()
 	}()
 	return err
 }
@@ -184,11 +220,19 @@ func helperAttributes(namespaces bool) *syscall.SysProcAttr {
 		attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attributes.AmbientCaps = []uintptr{
-			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, // to set up
-			unix.CAP_DAC_OVERRIDE,                         // an overlay works in a directory that it has made unreadable
-			unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, // to mask and measure what a command has made unreadable
-		}
+		attributes.AmbientCaps = helperCapabilities()
 	}
 	return attributes
+}
+
+func helperCapabilities() []uintptr {
+	return []uintptr{
+		unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, // to set up
+		unix.CAP_DAC_OVERRIDE,                         // an overlay works in a directory that it has made unreadable
+		unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, // to mask and measure what a command has made unreadable
+	}
+}
+
+func helperEnv() []string {
+	return append(host.Passed([]string{"LD_LIBRARY_PATH"}), "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1")
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/commons"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -96,11 +97,12 @@ type publishing struct {
 	stop func()
 }
 
-func (p *publishing) join(options Options, inside network) (leave func(), err error) {
+func (p *publishing) join(options Options, h *helper) (leave func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.jobs == 0 {
-		if p.stop, err = forward(options.Forwarder, options.PublishPorts, network{}, inside); err != nil {
+		publish := func() (func(), error) { return forward(options.Forwarder, options.PublishPorts, network{}, h.network) }
+		if p.stop, err = h.member.Take(commons.PublishPorts, publish); err != nil {
 			return nil, err
 		}
 	}

@@ -95,7 +95,7 @@ func (p *process) start(ctx context.Context, pool *pool, request *message.Reques
 	p.helper, err = pool.dispatch(ctx, append([]int{int(theirs.Fd())}, passed...))
 	_ = theirs.Close()
 	if err == nil && p.streams.launch.Job && len(pool.options.PublishPorts) > 0 {
-		p.unpublish, err = p.helper.published.join(pool.options, p.helper.network)
+		p.unpublish, err = p.helper.published.join(pool.options, p.helper)
 	}
 	var fds []int
 	if err == nil {

@@ -52,9 +52,9 @@ func (s *socket) WriteWithRights(data, rights []byte) (int, error) {
 
 // ask sends a message and waits for its outcome. After an error the socket is of no further use.
 // listen gets the listener that a process sends meanwhile, if it sends one.
-func (s *socket) ask(ctx context.Context, m message.Message, listen func(listener int)) (outcome message.Outcome, fds []int, err error) {
+func (s *socket) ask(ctx context.Context, m message.Message, listen func(listener int), beside ...int) (outcome message.Outcome, fds []int, err error) {
 	stop := context.AfterFunc(ctx, func() { _ = s.SetDeadline(time.Now()) })
-	if err = message.Send(s, m); err == nil {
+	if err = message.Send(s, m, beside...); err == nil {
 		fds, err = message.Receive(s, &outcome)
 	}
 	if err == nil && outcome.Listening {

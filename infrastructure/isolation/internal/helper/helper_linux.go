@@ -44,11 +44,12 @@ func serve() {
 	_ = unix.CloseRange(uint(control)+1, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	unix.CloseOnExec(int(control))
 	var setup message.Setup
-	if _, err := message.Receive(control, &setup); err != nil {
+	neighbours, err := message.Receive(control, &setup)
+	if err != nil {
 		return
 	}
 	if setup.Namespaces {
-		serveCells(&setup)
+		serveCells(&setup, neighbours)
 	} else {
 		serveOnce(&setup)
 	}
@@ -72,8 +73,9 @@ func serveOnce(setup *message.Setup) {
 	}
 }
 
-func serveCells(setup *message.Setup) {
-	overlays, err := mounts.BuildTemplate(setup)
+func serveCells(setup *message.Setup, neighbours []int) {
+	overlays, err := mounts.BuildTemplate(setup, neighbours)
+	message.Close(neighbours...)
 	if err == nil && !setup.Sealed {
 		err = message.Failed("bring up the loopback", raiseLoopback())
 	}

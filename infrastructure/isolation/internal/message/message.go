@@ -20,6 +20,7 @@ const (
 )
 
 // Setup is the first message to a helper: all that its launches have in common.
+// The mount namespace of a helper whose /tmp it is to share travels beside it, if there is one.
 type Setup struct {
 	Namespaces bool
 	Sealed     bool

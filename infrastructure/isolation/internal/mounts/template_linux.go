@@ -39,7 +39,8 @@ type tree struct {
 }
 
 // BuildTemplate replaces this process's file system with the one that setup describes.
-func BuildTemplate(setup *message.Setup) (*Overlays, error) {
+// It has the /tmp of the mount namespace in neighbours, if there is one.
+func BuildTemplate(setup *message.Setup, neighbours []int) (*Overlays, error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, message.Failed("make the mounts private", err)
 	}
@@ -59,7 +60,12 @@ func BuildTemplate(setup *message.Setup) (*Overlays, error) {
 	if err := assemble(setup, trees, copies, hidden); err != nil || setup.Sealed {
 		return overlays, err
 	}
-	err = coverKeeping("/tmp", setup, func() error { return mountTemporary("/tmp", setup.Scratch) })
+	err = coverKeeping("/tmp", setup, func() error {
+		if len(neighbours) > 0 {
+			return shareTemporary("/tmp", neighbours[0])
+		}
+		return mountTemporary("/tmp", setup.Scratch)
+	})
 	return overlays, message.Failed("mount a private /tmp", err)
 }
 

@@ -1,6 +1,7 @@
 package mounts
 
 import (
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,27 @@ const bytesPerInode = 4096
 func mountTemporary(dir string, size int64) error {
 	options := "mode=0700,size=" + strconv.FormatInt(size, 10) + ",nr_inodes=" + strconv.FormatInt(size/bytesPerInode+1024, 10)
 	return unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options)
+}
+
+// shareTemporary mounts at dir what another mount namespace has there, but nothing that is mounted inside it.
+func shareTemporary(dir string, namespace int) error {
+	var tree int
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the thread that has gone there ends with the goroutine
+		err := unix.Unshare(unix.CLONE_FS)
+		if err == nil {
+			err = unix.Setns(namespace, unix.CLONE_NEWNS)
+		}
+		if err == nil {
+			tree, err = unix.OpenTree(unix.AT_FDCWD, dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+		}
+		done <- err
+	}()
+	if err := <-done; err != nil {
+		return err
+	}
+	return attach(tree, unix.AT_FDCWD, dir)
 }
 
 // ShownIn returns the entries of dir through which the template shows something of the host's, or dir if it shows that.

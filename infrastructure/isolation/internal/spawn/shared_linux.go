@@ -14,6 +14,7 @@ const wordSize = int(unsafe.Sizeof(uintptr(0)))
 type shared struct {
 	count int
 	calls [40]call
+	heir  int // the process that the child has handed over to
 
 	used int
 	data [16 << 20]byte // the kernel takes 6 MB for one exec, and a program may try two; only what is used takes up memory

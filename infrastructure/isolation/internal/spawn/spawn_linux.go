@@ -5,6 +5,7 @@
 package spawn
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"runtime"
@@ -20,13 +21,14 @@ import (
 //
 // A child can be forked ahead of need, and make the slow calls of its start before anyone waits for it: see Await.
 type Program struct {
-	shared  *shared
-	steps   []string
-	pinned  []unsafe.Pointer // what Address has pointed at
-	channel [2]int           // our end and the child's of a socket, on which it names the call that failed
-	awaits  bool
-	child   int
-	err     error
+	shared    *shared
+	steps     []string
+	pinned    []unsafe.Pointer // what Address has pointed at
+	channel   [2]int           // our end and the child's of a socket, on which it names the call that failed
+	awaits    bool
+	handsOver bool
+	child     int
+	err       error
 }
 
 // New returns an empty program, which must be started or discarded.
@@ -114,6 +116,12 @@ func (p *Program) Idle() {
 	p.Try(unix.SYS_PPOLL)
 }
 
+// HandOver has the child fork a sibling in new namespaces, and end. The sibling makes the remaining calls, and is the one that Start returns.
+func (p *Program) HandOver(namespaces uintptr) {
+	p.Call("create namespaces", unix.SYS_CLONE, namespaces|unix.CLONE_PARENT|uintptr(unix.SIGCHLD))
+	p.handsOver = true
+}
+
 // Await makes the child wait for Start, and take the descriptors given there as the lowest that it has free.
 func (p *Program) Await(descriptors int) {
 	rights := make([]byte, unix.CmsgSpace(4*descriptors))
@@ -165,6 +173,12 @@ func (p *Program) Start(descriptors ...int) (pid int, err error) {
 		failed, cause := binary.NativeEndian.Uint32(report[:]), binary.NativeEndian.Uint32(report[4:])
 		err = message.Failed(p.steps[failed], syscall.Errno(cause))
 	}
+	if p.handsOver {
+		Wait(p.child)
+		if p.child = p.shared.heir; p.child == 0 {
+			return 0, message.Failed("start a process", cmp.Or(err, error(unix.ESRCH)))
+		}
+	}
 	if pid, p.child = p.child, 0; err != nil {
 		Wait(pid)
 		return 0, message.Failed("start a process", err)
@@ -201,7 +215,11 @@ func fork(s *shared, reports uintptr, report *[2]uint32) (uintptr, syscall.Errno
 			break
 		}
 		c := &s.calls[i]
-		_, _, errno = syscall.RawSyscall6(c.trap, c.args[0], c.args[1], c.args[2], c.args[3], c.args[4], c.args[5])
+		pid, _, errno = syscall.RawSyscall6(c.trap, c.args[0], c.args[1], c.args[2], c.args[3], c.args[4], c.args[5])
+		if c.trap == unix.SYS_CLONE && errno == 0 && pid != 0 {
+			s.heir = int(pid)
+			break
+		}
 		if errno != 0 && !c.optional {
 			report[0], report[1] = uint32(i), uint32(errno)
 			_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, reports, uintptr(unsafe.Pointer(report)), 8, 0, 0, 0)
