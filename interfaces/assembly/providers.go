@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/hosts"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
@@ -117,6 +118,9 @@ func NewAnchor(paths *osfs.PathSandbox) port.Anchor { return paths }
 // NewOuterIgnores provides the port.OuterIgnores.
 func NewOuterIgnores(paths *osfs.PathSandbox) port.OuterIgnores { return paths }
 
+// NewPlaceholders provides the port.Placeholders.
+func NewPlaceholders(paths *osfs.PathSandbox) port.Placeholders { return paths }
+
 // NewReserve provides the port.Reserve. A history that is not the usual one may not be on that disk, so it gets none unasked.
 func NewReserve(state StateDir, options Options) port.Reserve {
 	if options.Wrap.History != nil && options.Wrap.Reserve == nil {
@@ -155,7 +159,7 @@ func NewAudit(settings config.Config, state StateDir, options Options, c *Closin
 
 // NewIsolator provides the port.Isolator, with a proxy if some host is allowed or may be asked for.
 func NewIsolator(
-	settings config.Config, paths *osfs.PathSandbox, state StateDir, log port.Audit, options Options, c *Closing,
+	settings config.Config, paths *osfs.PathSandbox, state StateDir, policy *domain.Policy, log port.Audit, options Options, c *Closing,
 ) (port.Isolator, func(), error) {
 	allowed, err := hosts.Parse(settings.AllowedDomains)
 	if err != nil {
@@ -165,7 +169,7 @@ func NewIsolator(
 	if !allowed.Empty() || settings.Ask {
 		network = proxy.New(allowed, log)
 	}
-	isolator := isolation.New(isolation.Options{
+	isolator := isolatorFor(runtime.GOOS, settings, policy, isolation.Options{
 		Root:         paths.SandboxRoot(),
 		StateDir:     string(state),
 		Tier:         settings.Isolation,

@@ -31,6 +31,7 @@ type diagnosis struct {
 	Python   verdict            `json:"python"`
 	Gaps     []string           `json:"gaps"`
 	Advice   []string           `json:"advice"`
+	Command  string             `json:"command,omitempty"` // that allows a stronger tier
 }
 
 type verdict struct {
@@ -77,7 +78,7 @@ func diagnose(ctx context.Context, box session) diagnosis {
 		Version: version(), System: runtime.GOOS + "/" + runtime.GOARCH,
 		Root: box.Root(), StateDir: box.state, Settings: box.loaded.Effective(),
 		Tier: cmp.Or(tier.Name, "none"), Commands: verdictOf(cmp.Or(box.Commands.Available(), refusal)), Python: verdictOf(pythonErr),
-		Gaps: append([]string{}, tier.Gaps...), Advice: []string{},
+		Gaps: append([]string{}, tier.Gaps...), Advice: []string{}, Command: tier.Command,
 	}
 	if tracking := box.Commands.Tracking(tier); tier.Name != "" {
 		d.Tracking = string(tracking)
@@ -95,6 +96,7 @@ func diagnose(ctx context.Context, box session) diagnosis {
 			d.Advice = append(d.Advice, advice)
 		}
 	}
+	d.Advice = append(d.Advice, windowsAdvice()...)
 	return d
 }
 
@@ -126,6 +128,10 @@ func (d diagnosis) render(colours palette, width int, allSettings bool) string {
 	text, tone := d.summary()
 	fmt.Fprintln(p, colours.paint(tone, text))
 	p.bullets("Advice", yellow, d.Advice)
+	if d.Command != "" {
+		p.heading("To allow the namespaces tier, run")
+		fmt.Fprintf(p, "  %s\n", d.Command) // on one line, so that it can be copied
+	}
 	p.heading(fmt.Sprintf("%s %s on %s", programName, d.Version, d.System))
 	p.row("root", labelWidth, plain, d.Root)
 	p.row("state", labelWidth, plain, d.StateDir)

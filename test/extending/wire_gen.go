@@ -47,7 +47,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		return nil, nil, err
 	}
 	history, cleanup5 := assembly.NewHistory(configConfig, stateDir, options, closing)
-	isolator, cleanup6, err := assembly.NewIsolator(configConfig, pathSandbox, stateDir, audit, options, closing)
+	isolator, cleanup6, err := assembly.NewIsolator(configConfig, pathSandbox, stateDir, policy, audit, options, closing)
 	if err != nil {
 		cleanup5()
 		cleanup4()
@@ -58,6 +58,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 	}
 	anchor := assembly.NewAnchor(pathSandbox)
 	outerIgnores := assembly.NewOuterIgnores(pathSandbox)
+	placeholders := assembly.NewPlaceholders(pathSandbox)
 	reserve := assembly.NewReserve(stateDir, options)
 	traceStore, cleanup7 := assembly.NewTraces(stateDir, options, closing)
 	heldStore := assembly.NewHeld(stateDir, options)
@@ -77,6 +78,7 @@ func assemble(contextContext context.Context, configConfig config.Config, option
 		Isolator:  isolator,
 		Anchor:    anchor,
 		Outer:     outerIgnores,
+		Cloud:     placeholders,
 		Reserve:   reserve,
 		Traces:    traceStore,
 		Held:      heldStore,

@@ -53,15 +53,25 @@ func (g *Git) Show(ctx context.Context, request *message.Request, ours []string,
 	if err != nil {
 		return nil, err
 	}
+	return g.addSettings(request, patternsOf(ours, loose, repositories), repositories, fillMasks(request, staged)), nil
+}
+
+// ShowSettings is Show for a tier whose masks have no content.
+func (g *Git) ShowSettings(request *message.Request, ours []string) *Commits {
+	repositories, loose := g.group(request.Masks)
+	return g.addSettings(request, patternsOf(ours, loose, repositories), repositories, nil)
+}
+
+func (g *Git) addSettings(request *message.Request, excludes string, repositories []*repository, standIns []message.Mask) *Commits {
 	s := &settings{
 		machine: g.machine, dir: path.Join(request.Private, message.FilesName), masked: map[string]bool{},
-		added: map[string]string{excludesKey: patternsOf(ours, loose, repositories)},
+		added: map[string]string{excludesKey: excludes},
 	}
 	for _, mask := range request.Masks {
 		s.masked[mask.Path] = true
 	}
 	var filter string
-	if standIns := fillMasks(request, staged); len(standIns) > 0 {
+	if len(standIns) > 0 {
 		repositories, loose := g.group(standIns)
 		s.added[attributesKey], filter = standInAttributes(patternsOf(nil, loose, repositories)), standInSettings()
 	}
@@ -69,9 +79,9 @@ func (g *Git) Show(ctx context.Context, request *message.Request, ours []string,
 	request.Env = slices.Concat(request.Env, SettingsEnv(request.Private), g.forced(s, checkouts, request))
 	request.Files = slices.Concat(request.Files, s.files, []message.File{{Path: settingsFile, Mode: message.ModeFile, Content: user + filter}})
 	if !s.signs || g.program == "" || len(request.Writable) == 0 {
-		return nil, nil
+		return nil
 	}
-	return watchCommits(g.program, checkouts), nil
+	return watchCommits(g.program, checkouts)
 }
 
 // fillMasks shows what is staged at each tracked mask, and a stand-in at the other dotenv files, which it returns.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -20,6 +21,9 @@ func NewEnv(shell string) Env {
 	env.Set(Passed(harmless)...)
 	if env["LANG"]+env["LC_ALL"]+env["LC_CTYPE"] == "" {
 		env["LC_CTYPE"] = "C.UTF-8" // MCP clients pass no locale, and file names are not all ASCII
+		if runtime.GOOS == "darwin" {
+			env["LC_CTYPE"] = "UTF-8" // its name there
+		}
 	}
 	return env
 }

@@ -3,6 +3,8 @@
 package landlock
 
 import (
+	"errors"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -41,14 +43,27 @@ const (
 	onFiles = Modify | Connect | unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE
 )
 
-// ABI returns the kernel's Landlock version, and 0 if it has none.
-func ABI() int {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+// ABI returns the highest Landlock version whose rights the kernel accepts, and 0 if there is none.
+// That can be less than it reports: RHEL 9.7 says 6, and refuses a ruleset that scopes signals.
+func ABI() int { return acceptedABI() }
+
+var acceptedABI = sync.OnceValue(func() int {
+	reported, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
 		return 0
 	}
-	return int(version)
-}
+	for abi := int(reported); abi > 0; abi-- {
+		rules, err := New(abi, true)
+		if err == nil {
+			_ = unix.Close(rules.FD)
+		}
+		// Any other failure, such as a lack of descriptors, must not weaken what follows.
+		if !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.E2BIG) {
+			return abi
+		}
+	}
+	return 0
+})
 
 // Ruleset denies all that it does not allow.
 type Ruleset struct {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package scratch
 
 import (
@@ -32,7 +34,7 @@ func NewMeter(dir, record string, limit int64) *Meter {
 func (m *Meter) Exceeded(leisure bool) bool {
 	var fs unix.Statfs_t
 	_ = unix.Statfs(m.dir, &fs)
-	free := int64(fs.Bfree) * fs.Bsize
+	free := int64(fs.Bfree * uint64(fs.Bsize))
 	if !m.needsWalk(free, leisure) {
 		return false
 	}
