@@ -73,6 +73,7 @@ const (
 	CachesOff                                  // the host has downloads of the tools in Names, which are not shown
 	CachesReadOnly                             // likewise, and they can only be shown read-only
 	SecretsStoodIn                             // commands read a stand-in for the dotenv files at Paths
+	StandInDropped                             // what it wrote at Paths was made from a stand-in, and is not held
 )
 
 // Breach is a path at which a run broke a rule.

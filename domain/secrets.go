@@ -1,6 +1,10 @@
 package domain
 
-import "strings"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // IsDotenv reports whether path has the name of a file from which programs load their variables.
 func IsDotenv(path RelativePath) bool {
@@ -30,3 +34,13 @@ func (p *Policy) leadsToCommandSecret(folded string) bool {
 
 // IsSecret reports whether a file is classed as a secret, whatever else keeps it from being read.
 func (p *Policy) IsSecret(path RelativePath) bool { return p.isSecret(path, fold(path.clean), File) }
+
+// StandInTitle is the first line of what commands read in place of a dotenv file.
+const StandInTitle = "# This is a stand-in. The real file holds secrets, and mcp-sandbox keeps it from commands."
+
+// IsMadeFromStandIn reports whether content still has a good part of either line of a stand-in.
+func IsMadeFromStandIn(content []byte) bool {
+	return slices.ContainsFunc([]string{"# This is a stand-in.", "keeps it from commands.", "_COMMAND_SECRETS."}, func(part string) bool {
+		return bytes.Contains(content, []byte(part))
+	})
+}

@@ -81,6 +81,7 @@ func TestHookHoldsFileToolsToThePolicy(t *testing.T) {
 		{"~/.claude/projects/this/s/tool-results/a.txt", allowed, outside},
 		{"~/.claude/projects/that/s.jsonl", outside, outside},
 		{"~/.claude/projects/this/memory/a.md", allowed, allowed},
+		{"~/.claude/projects/that/memory/a.md", outside, outside},
 		{"~/.claude/plans/in", "secret", "secret"},
 		{"~/.claude/plans/dangling", outside, outside},
 	} {
@@ -93,6 +94,8 @@ func TestHookHoldsFileToolsToThePolicy(t *testing.T) {
 			}
 		}
 	}
+	skill := b.Write("../home/.claude/skills/mine/.env", "").Path("../home/.claude/skills/mine")
+	cliFails(t, hookSend(b, "PreToolUse", "Read", harness.Args{"file_path": skill + "/.env"}, "--root", skill), 2, "secret")
 	cliFails(t, hookSend(b, "PreToolUse", "Read", harness.Args{}), 2, "file_path is missing")
 	cliFails(t, hookSend(b, "PreToolUse", "Grep", harness.Args{"pattern": "a", "path": b.Dir}, "--read-paths", b.Dir), 2, outside)
 	cliFails(t, hookSend(b, "PreToolUse", "Grep", harness.Args{"pattern": "a", "glob": "{a"}), 2, "braces")

@@ -16,7 +16,7 @@ func TestTheUsersGitSettingsResolveAsOnTheHost(t *testing.T) {
 		b := gitBox(t)
 		b.Write("../home/work/identity", "[user]\nemail = ann@work.example\n[http]\nextraHeader = "+confinedCanary+"\n")
 		b.Write("../home/branch", "[user]\nname = Ann on a branch\n").Write("../home/other", "[user]\nemail = wrong@example.com\n")
-		b.Write("../home/.ignore-here", "*.local\n").Write("x.local", "").Write("x.swp", "").Write("../home/patterns", "*.swp\n")
+		b.Write("../home/.gitignore_here", "*.local\n").Write("x.local", "").Write("x.swp", "").Write("../home/patterns", "*.swp\n")
 		onHost(t, b, `git config --global core.excludesFile '~/patterns'; git config --global pull.rebase true; git config --global alias.st status
 			git config --global alias.deploy '!curl -u `+confinedCanary+`'; git config --global safe.directory /srv/shared
 			git config --global "includeIf.gitdir:$PWD/.path" work/identity
@@ -25,7 +25,7 @@ func TestTheUsersGitSettingsResolveAsOnTheHost(t *testing.T) {
 
 		const probe = "git config user.name; git config user.email; git config pull.rebase; git config safe.directory; git st --short"
 		assert.Equal(t, "Ann\nann@work.example\ntrue\n/srv/shared\n?? x.local\n", s.succeeds(probe))
-		onHost(t, b, "git switch -qc topic; git config core.excludesFile '~/.ignore-here'")
+		onHost(t, b, "git switch -qc topic; git config core.excludesFile '~/.gitignore_here'")
 		assert.Equal(t, onHost(t, b, probe), s.succeeds(probe))
 		assert.Equal(t, "Ann on a branch <ann@work.example>\n", s.succeeds("git commit -q --allow-empty -m m && git log -1 --format='%an <%ae>'"))
 		assert.NotContains(t, s.succeeds(`git config --list; cat "."/*`), confinedCanary)
@@ -34,8 +34,8 @@ func TestTheUsersGitSettingsResolveAsOnTheHost(t *testing.T) {
 
 func TestARepositorysListOfPatternsCannotShowASecret(t *testing.T) {
 	t.Parallel()
-	b := gitBox(t).Write(".env", confinedCanary).Write("../home/.netrc", confinedCanary)
-	onHost(t, b, "git config core.excludesFile .env; git config core.attributesFile '~/.netrc'")
+	b := gitBox(t).Write(".env.gitignore", confinedCanary).Write("../home/user_attributes.csv", confinedCanary)
+	onHost(t, b, "git config core.excludesFile .env.gitignore; git config core.attributesFile '~/user_attributes.csv'")
 	s := serveConfined(t, b, "namespaces")
 	assert.NotContains(t, s.succeeds(`cat "."/*`), confinedCanary)
 	assert.Empty(t, s.succeeds("git status --short"))
@@ -54,6 +54,24 @@ func TestGitNeverStagesAStandIn(t *testing.T) {
 	}
 	assert.Equal(t, "a.txt\nb.txt\n", onHost(t, b, "git ls-files"))
 	assert.Equal(t, "A=1\n", s.succeeds("cd $(mktemp -d) && git init -q && echo A=1 > .env && git add -f .env && git show :.env"))
+	assert.Equal(t, "KEY="+confinedCanary, b.Read(".env"))
+}
+
+func TestGitPassesOverASecretThatCommandsMayRead(t *testing.T) {
+	t.Parallel()
+	b := gitBox(t).Write(".env.test", "A=1").Write(".aws/config", "B=2")
+	s := serveConfined(t, b, "namespaces", "--command-secrets", ".env.test,.aws/config")
+	for range 2 { // the first command finds its masks in another way
+		assert.Equal(t, "A=1B=2a.txt\nb.txt\n", s.succeeds("cat .env.test .aws/config && git add -A && git ls-files"))
+	}
+}
+
+func TestAnEditOfAStandInNeverReplacesTheSecret(t *testing.T) {
+	t.Parallel()
+	b := gitBox(t).Write(".env", "KEY="+confinedCanary)
+	s := serveBrokered(t, b, "namespaces")
+	assert.Contains(t, s.run("sed -i s/a/b/ .env").Notice, "stand-in")
+	b.Run("approve", "--all", "--profile", "project")
 	assert.Equal(t, "KEY="+confinedCanary, b.Read(".env"))
 }
 

@@ -164,6 +164,8 @@ func notice(n domain.Notice) string {
 		return "Commands do not reach these of the host's: " + names + "."
 	case domain.PortsUnpublished:
 		return "These ports are not published: " + names + "."
+	case domain.StandInDropped:
+		return "These writes were dropped: " + paths + "."
 	case domain.CommitUnsigned:
 		return "The commit was not signed."
 	case domain.RepositoryHidden, domain.RepositoryReadOnly, domain.RepositoryBeyondUndo, domain.WorkTreeUnproven, domain.BelowRepository:

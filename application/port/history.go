@@ -55,23 +55,6 @@ type HistoryWriter interface {
 	SetAside(p domain.RelativePath, content io.Reader) (string, error)
 }
 
-// Adopter is a History that can keep a file itself in place of a copy, which spares writing and syncing it again.
-type Adopter interface {
-	// MayAdopt reports whether Adopt is likely to take this file, once it has been displaced.
-	MayAdopt(file File) bool
-
-	// Adopt is Put for a file that has only a temporary name, and loses that if the Commit stands. It reports false if
-	// the file must be Put after all. known is the file's digest at its present size and time, or else zero.
-	Adopt(file File, known domain.Digest) (domain.Digest, bool)
-}
-
-// Linker is a File that can be given a name outside the root.
-type Linker interface {
-	// LinkTo syncs the file and names it. It fails unless the file is as its Entry says, and nothing can write it any more
-	// but through its one name.
-	LinkTo(hostPath string) error
-}
-
 // ChangeReader is the part of a History that lists changes.
 type ChangeReader interface {
 	// Change returns one change. It fails with FileNotFound.

@@ -81,6 +81,7 @@ type View struct {
 	Writable []domain.RelativePath // directories that may be written; empty is a read-only root
 	Frozen   []domain.RelativePath // read-only, with all beneath, though inside a writable directory
 	Masked   []domain.RelativePath // unreadable and unwritable, with all beneath
+	Unstaged []domain.RelativePath // secrets that are readable all the same, which git is to pass over
 }
 
 // Process is a confined process and all its descendants.

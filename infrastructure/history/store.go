@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
@@ -32,8 +31,6 @@ type Store struct {
 	lossTold  bool            // the user has heard that there is no store any more
 	// replaced means that the store was lost since the caller last asked about the checkpoint.
 	replaced bool
-
-	onOtherDisk atomic.Bool // than the root, as the last try to adopt a file found
 }
 
 // New returns the history in a root's state directory, whose changes may take up capacity bytes.

@@ -2,7 +2,6 @@ package osfs
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"io/fs"
@@ -49,25 +48,6 @@ func renameExclusive(source int, name string, destination int, newName string) e
 // CloneTo implements port.Cloner.
 func (f *file) CloneTo(descriptor uintptr) error {
 	return f.reader.use(func(fd int) error { return unix.IoctlFileClone(int(descriptor), fd) })
-}
-
-// LinkTo implements port.Linker. The kernel grants a lease only on a file that nobody has open for writing.
-func (f *file) LinkTo(hostPath string) error {
-	return f.reader.use(func(fd int) error {
-		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
-			return err
-		}
-		var stat unix.Stat_t
-		_, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
-		if err = cmp.Or(err, unix.Fstat(fd, &stat), unix.Fdatasync(fd)); err != nil {
-			return err
-		}
-		if stat.Nlink != 1 || stat.Size != f.entry.Size || stampOf(&stat).Modified != f.entry.Stamp.Modified ||
-			stat.Mode&(unix.S_ISUID|unix.S_ISGID|unix.S_IRUSR) != unix.S_IRUSR {
-			return unix.EPERM
-		}
-		return unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(fd), unix.AT_FDCWD, hostPath, unix.AT_SYMLINK_FOLLOW)
-	})
 }
 
 func entryOf(stat *unix.Stat_t) domain.Entry {

@@ -21,7 +21,7 @@ func (s *settings) vetFiles(ctx context.Context, call *hook.Call) error {
 			return err
 		}
 	}
-	edits := slices.DeleteFunc(call.Edits, func(edit hook.Edit) bool { return isIn(call.OwnPlaces(true), edit.Path) })
+	edits := slices.DeleteFunc(call.Edits, func(edit hook.Edit) bool { return s.isClientsOwn(call, true, edit.Path) })
 	if len(edits) == 0 {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (s *settings) vetFiles(ctx context.Context, call *hook.Call) error {
 }
 
 func (s *settings) vetRead(ctx context.Context, call *hook.Call, host string) error {
-	if isIn(call.OwnPlaces(false), host) {
+	if s.isClientsOwn(call, false, host) {
 		return nil
 	}
 	s.cwd = host
@@ -90,6 +90,21 @@ func (s session) asNamed(ctx context.Context, operation, host string) (domain.Re
 		err = domain.Forbidden.Errorf("%s is outside the root, %s; the owner can open it for reading with MCP_SANDBOX_READ_PATHS", host, s.Root())
 	}
 	return path, err
+}
+
+// isClientsOwn reports whether a path is in one of the client's own places. A root that lies in one keeps its policy.
+func (s *settings) isClientsOwn(call *hook.Call, writing bool, host string) bool {
+	if !isIn(call.OwnPlaces(writing), host) {
+		return false
+	}
+	loaded, err := s.load(workTreeAround(call.Project))
+	if err != nil {
+		return false
+	}
+	target, _ := destination(host)
+	return !slices.ContainsFunc(slices.Concat([]string{loaded.Config.Root}, loaded.Config.MoreRoots, loaded.Config.ReadRoots), func(root string) bool {
+		return isWithin(physical(root), target) || isWithin(target, physical(root))
+	})
 }
 
 // isIn reports whether a path leads into one of the places.

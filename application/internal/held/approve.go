@@ -171,6 +171,9 @@ func (s *Shelf) applyEntry(t *txn.Txn, change domain.HeldChange) error {
 	if change.Kind == domain.Link {
 		return t.PutLink(current, change.After.Target)
 	}
+	if s.IsEditedStandIn(change.Held) {
+		return domain.Conflict.Errorf("what is held for %q was made from its stand-in, and would erase the real values, so it can only be discarded; nothing was touched", change.Path)
+	}
 	if change.After.Digest.IsZero() {
 		return domain.FileTooLarge.Errorf("what is held for %q is past the limit on held changes, or gone, so it can only be discarded; nothing was touched", change.Path)
 	}
@@ -193,6 +196,16 @@ func (s *Shelf) applyEntry(t *txn.Txn, change domain.HeldChange) error {
 	}
 	defer secret.Close()
 	return t.PutFile(current, io.MultiReader(disk.Content(secret), bytes.NewReader(content)), attributes)
+}
+
+// IsEditedStandIn reports whether a command has written back over a dotenv file what it read in its place.
+func (s *Shelf) IsEditedStandIn(record domain.Held) bool {
+	const looked = 64 << 10
+	if !domain.IsDotenv(record.Path) || record.Kind != domain.File || record.Base == domain.Missing || record.Appends {
+		return false
+	}
+	content, _ := s.Head(record, looked)
+	return domain.IsMadeFromStandIn(content)
 }
 
 // Discard drops changes that are still as the owner saw them.

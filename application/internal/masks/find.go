@@ -26,6 +26,11 @@ type restriction struct {
 	masked bool
 }
 
+// isOpenSecret reports whether the owner lets commands read what is restricted.
+func (r restriction) isOpenSecret() bool {
+	return r.rule == domain.SecretRule && !r.masked && r.kind != domain.Link
+}
+
 // unlistable masks a directory that cannot be listed: nobody knows what it hides, yet a command could open that by name.
 var unlistable = restriction{domain.SecretRule, domain.Directory, true}
 
@@ -131,15 +136,17 @@ func (s *nameScan) enter(ctx context.Context, dir domain.RelativePath) error {
 	entries, err := s.names(dir)
 	switch {
 	case errors.Is(err, domain.PermissionDenied) && !dir.IsRoot():
-		s.mask(dir, unlistable)
+		s.restrict(dir, unlistable)
 	case errors.Is(err, domain.FileNotFound), errors.Is(err, domain.Forbidden): // it has just gone
 	case err != nil:
 		return err
 	}
 	for _, entry := range entries {
-		if why := s.planner.unreadable(entry); why.masked {
-			s.mask(entry.Path, why)
-		} else if entry.Kind == domain.Directory && !s.helpers.TryGo(func() error { return s.enter(ctx, entry.Path) }) {
+		why := s.planner.unreadable(entry)
+		if why.masked || why.isOpenSecret() {
+			s.restrict(entry.Path, why)
+		}
+		if !why.masked && entry.Kind == domain.Directory && !s.helpers.TryGo(func() error { return s.enter(ctx, entry.Path) }) {
 			if err := s.enter(ctx, entry.Path); err != nil {
 				return err
 			}
@@ -153,10 +160,12 @@ func (s *nameScan) names(dir domain.RelativePath) ([]domain.Entry, error) {
 	if s.shortlists == nil {
 		return s.planner.judge.Files.Names(dir)
 	}
-	return s.shortlists.Names(dir, func(entry domain.Entry) bool { return entry.Kind != domain.File || s.planner.unreadable(entry).masked })
+	return s.shortlists.Names(dir, func(entry domain.Entry) bool {
+		return entry.Kind != domain.File || s.planner.unreadable(entry).rule != domain.NoRule
+	})
 }
 
-func (s *nameScan) mask(path domain.RelativePath, why restriction) {
+func (s *nameScan) restrict(path domain.RelativePath, why restriction) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.found[path] = why

@@ -58,6 +58,9 @@ func (p *Planner) Plan(restrictions Restrictions, tier port.Tier, access Access)
 		plan.View.Writable = p.writableDirs()
 	}
 	for path, why := range restrictions {
+		if why.isOpenSecret() {
+			plan.View.Unstaged = append(plan.View.Unstaged, path)
+		}
 		isSettings := why.kind == domain.File && !why.masked && domain.IsGitConfig(path)
 		if !isSettings || access.GitSettings == nil || !access.GitSettings(path) {
 			plan.restrict(path, why)

@@ -10,39 +10,15 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-// What a step displaces goes into history, so that it can be undone.
+// What a step displaces goes into history, so that it can be undone. It is copied, and not linked: a container that has
+// the file mounted would go on writing history's version.
 
 // keepAhead puts a file in history before it is displaced. If that fails, keep tries again and says why.
 func (t *Txn) keepAhead(file domain.Entry) {
-	if t.prepareAdoption(file.Path) {
-		return
-	}
 	snapshot := port.Snapshot{Path: file.Path}
 	if !t.Change.TooLarge && t.kept+file.Size <= t.writer.history.Capacity() && Capture(t.writer.files, t.writer.history, &snapshot) == nil {
 		t.early = snapshot
 	}
-}
-
-// prepareAdoption reports whether history is likely to take a file itself, and then finds its digest.
-func (t *Txn) prepareAdoption(path domain.RelativePath) bool {
-	adopter, ok := t.writer.history.(port.Adopter)
-	if !ok || !t.Alone {
-		return false
-	}
-	file, err := t.writer.files.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	if !adopter.MayAdopt(file) {
-		return false
-	}
-	if entry := file.Entry(); !isFresh(entry) {
-		if digest, err := disk.DigestOf(disk.Content(file)); err == nil {
-			t.hashed = port.Snapshot{Path: path, State: domain.State{Size: entry.Size, Digest: digest}, Stamp: entry.Stamp}
-		}
-	}
-	return true
 }
 
 // isFresh reports whether another write to a file could leave the same Stamp.
@@ -80,15 +56,10 @@ func (t *Txn) keep(entry domain.Entry, stash domain.RelativePath) (state domain.
 		return state, blame(err, stash, entry.Path)
 	}
 	defer file.Close()
-	displaced, early, hashed := file.Entry(), t.early, t.hashed
-	t.early, t.hashed = port.Snapshot{}, port.Snapshot{}
+	displaced, early := file.Entry(), t.early
+	t.early = port.Snapshot{}
 	if state.Size, state.Digest = displaced.Size, digestIn(early, entry.Path, displaced); state.Digest != (domain.Digest{}) {
 		return state, nil
-	}
-	if adopter, ok := t.writer.history.(port.Adopter); ok && t.Alone {
-		if state.Digest, ok = adopter.Adopt(file, digestIn(hashed, entry.Path, displaced)); ok {
-			return state, nil
-		}
 	}
 	state.Digest, err = t.writer.history.Put(disk.Content(file), state.Size)
 	return state, err

@@ -55,8 +55,6 @@ type Txn struct {
 	Cautious bool
 	// Preserved are the files that need no caution: the caller has kept them in its own way, or knows whose they are.
 	Preserved map[domain.RelativePath]bool
-	// Alone says that no run without a broker is in progress. One could write a displaced file through a descriptor that it has kept.
-	Alone bool
 	// Approaching, if set, hears of the paths that the use case looks at before it takes its first step. It may run a transaction of its own.
 	Approaching func(domain.RelativePath)
 
@@ -66,7 +64,6 @@ type Txn struct {
 	growth int64                                // bytes added to the root
 	kept   int64                                // bytes put in history
 	early  port.Snapshot                        // the file that is about to be replaced, if history has it already
-	hashed port.Snapshot                        // likewise, if only its digest is known
 }
 
 // Run runs one transaction, which needs the lock. If use fails or panics, it is rolled back.

@@ -35,6 +35,8 @@ func machineNotice(n domain.Notice) string {
 		return "Commands do not see what " + names + " has downloaded on this machine; --host-caches " + list + " shows it."
 	case domain.CachesReadOnly:
 		return "The downloads of " + names + " cannot be shown copy-on-write here, so a tool that writes to its cache, or has a network, starts with an empty one."
+	case domain.StandInDropped:
+		return "The write to " + somePaths(n.Paths) + " was dropped: the command had read only a stand-in, so it would have erased the real values. Ask the user to edit the file, or append to it."
 	case domain.SecretsStoodIn:
 		return "Commands read a stand-in for " + somePaths(n.Paths) + ". If the project needs the real values, --command-secrets " + strconv.Quote(n.Paths[0].String()) + " gives them, and the assistant can then print them."
 	}

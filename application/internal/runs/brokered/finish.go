@@ -23,7 +23,11 @@ func (r *recording) finishHolding() error {
 		return err
 	}
 	for _, record := range slices.Backward(r.ownRecords()) {
-		if r.shelf.ChangesNothing(record) || isNewBoilerplate(record) && len(r.shelf.Beneath(record.Path)) == 0 {
+		isStandIn := r.shelf.IsEditedStandIn(record)
+		if isStandIn {
+			r.tell(domain.Notice{Kind: domain.StandInDropped, Paths: []domain.RelativePath{record.Path}})
+		}
+		if isStandIn || r.shelf.ChangesNothing(record) || isNewBoilerplate(record) && len(r.shelf.Beneath(record.Path)) == 0 {
 			if err := r.shelf.Update([]domain.RelativePath{record.Path}); err != nil {
 				return err
 			}

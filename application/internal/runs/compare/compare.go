@@ -61,7 +61,6 @@ func (t *Tracker) Change(c *call.Call, use func(*txn.Txn) error) (domain.Change,
 		return domain.Change{}, err
 	}
 	return t.transact(c, func(tx *txn.Txn) ([]difference, error) {
-		tx.Alone = !besideJobs
 		if err := use(tx); err != nil || !besideJobs {
 			return nil, err
 		}

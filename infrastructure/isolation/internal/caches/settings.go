@@ -17,7 +17,10 @@ type line struct {
 
 type lines []line
 
-func parse(text string) (all lines) {
+func parse(text string) lines { return parseWith(text, false) }
+
+// parseWith takes an indented line as more of the value before it only if indentedLists is set, as pip does.
+func parseWith(text string, indentedLists bool) (all lines) {
 	var section string
 	var number int
 	open := false // the last value may go on
@@ -29,7 +32,7 @@ func parse(text string) (all lines) {
 		}
 		switch {
 		case trimmed == "":
-		case open && continues(all[len(all)-1].value, raw, assigns && !strings.Contains(key, "/")):
+		case open && continues(all[len(all)-1].value, raw, indentedLists && (!assigns || strings.Contains(key, "://"))):
 			all[len(all)-1].value += "\n    " + trimmed
 		case trimmed[0] == '[':
 			section, number, open = trimmed, number+1, false
@@ -41,11 +44,11 @@ func parse(text string) (all lines) {
 }
 
 // continues reports whether a line belongs to the value before it: an array that is still open, or an indented list.
-func continues(value, raw string, assigns bool) bool {
+func continues(value, raw string, mayBeItem bool) bool {
 	if strings.HasPrefix(value, "[") {
 		return !strings.HasSuffix(value, "]")
 	}
-	return (raw[0] == ' ' || raw[0] == '\t') && !assigns && !strings.HasPrefix(strings.TrimSpace(raw), "[")
+	return (raw[0] == ' ' || raw[0] == '\t') && mayBeItem && !strings.HasPrefix(strings.TrimSpace(raw), "[")
 }
 
 func withoutComment(raw string) string {
@@ -112,6 +115,13 @@ func withoutCredentials(text string) string {
 		}
 		// People type passwords with any character in them, so all before the last @ goes, unless that begins a scope.
 		start := strings.LastIndexByte(strings.ReplaceAll(url[:end], "/@", "//"), '@') + 1
+		if hasCutPassword(url[start:]) {
+			line, _, _ := strings.Cut(url, "\n")
+			if start = strings.LastIndexByte(line, '@') + 1; start == 0 {
+				start = len(line) // it goes on in the next part, or names a variable
+			}
+			end = max(end, start+strings.IndexAny(url[start:]+" ", " \t\n"))
+		}
 		address, query, _ := strings.Cut(url[start:end], "?")
 		if stop := strings.IndexAny(query, `"',|`); stop >= 0 {
 			address += query[stop:]
@@ -119,6 +129,13 @@ func withoutCredentials(text string) string {
 		parts[i] = address + url[end:]
 	}
 	return strings.Join(parts, "://")
+}
+
+// hasCutPassword reports whether what should be a host and a port is a user and the start of a password with a slash or a space in it.
+func hasCutPassword(address string) bool {
+	authority := address[:strings.IndexAny(address+"/", "/? \t\n\"',|")]
+	_, port, _ := strings.Cut(authority[strings.LastIndexByte(authority, ']')+1:], ":")
+	return strings.Trim(port, "0123456789") != ""
 }
 
 func hasCredentials(text string) bool { return withoutCredentials(text) != text }

@@ -21,6 +21,9 @@ func TestAddressesLoseTheirCredentials(t *testing.T) {
 		"https://me:secret@a.example,https://b.example|off":  "https://a.example,https://b.example|off",
 		`["https://a.example/?t=secret", "https://u:p@b.x"]`: `["https://a.example/", "https://b.x"]`,
 		"sparse+https://secret@a.example/":                   "sparse+https://a.example/",
+		"https://me:secret/@a.example/x y":                   "https://a.example/x y",
+		"https://me:secret x@a.example/\nnext":               "https://a.example/\nnext",
+		"http://[::1]:4873/@a,http://a:80|off":               "http://[::1]:4873/@a,http://a:80|off",
 		"direct":                                             "direct",
 	} {
 		assert.Equal(t, want, withoutCredentials(given))
@@ -33,7 +36,7 @@ func TestOnlyAddressesCarryOver(t *testing.T) {
 		t.Skip("commands do not run on Windows")
 	}
 	for _, c := range []struct{ tool, file, given, want string }{
-		{"npm", ".npmrc", "\ufeff@a:registry = https://a.example/ ; secret\r\n_auth=secret\r\n//a.example/:_authToken=secret\r\n@b:registry=https://b.example/${TOKEN}/\r\n", "@a:registry = https://a.example/\n"},
+		{"npm", ".npmrc", "\ufeff@a:registry = https://a.example/ ; secret\r\n  //a.example/:_authToken=secret\r\n_auth=secret\r\n//a.example/:_authToken=secret\r\n@b:registry=https://b.example/${TOKEN}/\r\n", "@a:registry = https://a.example/\n"},
 		{"yarn", ".yarnrc.yml", "npmAuthToken: secret\nnpmRegistryServer: \"https://u:secret@a.example\" # secret\n", "npmRegistryServer: \"https://a.example\"\n"},
 		{
 			"pip", ".config/pip/pip.conf", "[global]\nproxy = http://u:secret@p\n  http://u:secret@q\nindex-url: https://u:secret@a.example/simple\nextra-index-url =\n  https://b.example/?t=secret\n  https://c.example\n",

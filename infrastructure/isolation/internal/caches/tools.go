@@ -37,10 +37,10 @@ func (f *Found) carryNpmrc() lines {
 func (f *Found) findNpm() {
 	npmrc := f.carryNpmrc()
 	dir := f.place(cmp.Or(npmrc.get("cache"), "~/.npm"), "npm_config_cache", "NPM_CONFIG_CACHE")
-	downloads := cache{dir: dir + "/_cacache", link: ".npm/_cacache"} // beside it are logs
+	downloads := cache{dir: dir + "/_cacache", link: ".npm/_cacache", private: []string{"tmp"}} // beside it are logs, and in tmp clones
 	if hasCredentials(os.Getenv("npm_config_registry")+" "+os.Getenv("NPM_CONFIG_REGISTRY")) ||
 		slices.ContainsFunc(npmrc, func(l line) bool { return strings.HasSuffix(l.key, "registry") && hasCredentials(l.value) }) {
-		downloads.private = []string{"index-v5"} // it has each address whole, and a lock file finds its packages without it
+		downloads.private = append(downloads.private, "index-v5") // it has each address whole, and a lock file finds its packages without it
 	}
 	f.add(downloads)
 	f.add(cache{dir: f.inCacheHome("node-gyp"), link: ".cache/node-gyp"})
@@ -128,9 +128,9 @@ func (f *Found) findGradle() {
 func (f *Found) findPip() {
 	var config lines
 	for to, from := range map[string]string{".pip/pip.conf": f.expand("~/.pip/pip.conf"), ".config/pip/pip.conf": f.place(f.inConfigHome("pip/pip.conf"), "PIP_CONFIG_FILE")} {
-		found := parse(f.layout.ReadSettings(from))
+		found := parseWith(f.layout.ReadSettings(from), true)
 		if len(found) == 0 && to == ".pip/pip.conf" {
-			found = parse(f.layout.ReadSettings("/etc/pip.conf")) // as weak as it is on the host
+			found = parseWith(f.layout.ReadSettings("/etc/pip.conf"), true) // as weak as it is on the host
 		}
 		f.carry(to, found, "cert", func(_, key string) bool {
 			key = strings.ReplaceAll(key, "_", "-")
@@ -172,5 +172,5 @@ func (f *Found) findBrowsers() {
 	}
 	f.add(cache{dir: f.place("~/.cache/puppeteer", "PUPPETEER_CACHE_DIR"), link: ".cache/puppeteer"})
 	f.add(cache{dir: f.place(f.inCacheHome("Cypress"), "CYPRESS_CACHE_FOLDER"), link: ".cache/Cypress"})
-	f.add(cache{dir: f.place("~/.cache/selenium", "SE_CACHE_PATH"), link: ".cache/selenium"})
+	f.add(cache{dir: f.place("~/.cache/selenium", "SE_CACHE_PATH"), link: ".cache/selenium", private: []string{"se-config.toml"}})
 }

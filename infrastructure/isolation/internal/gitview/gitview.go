@@ -63,6 +63,10 @@ func (g *Git) ShowSettings(request *message.Request, ours []string) *Commits {
 }
 
 func (g *Git) addSettings(request *message.Request, excludes string, repositories []*repository, standIns []message.Mask) *Commits {
+	for _, name := range request.Unstaged {
+		holding, loose := g.group([]message.Mask{{Path: name}})
+		excludes += patternsOf(nil, loose, holding)
+	}
 	s := &settings{
 		machine: g.machine, dir: path.Join(request.Private, message.FilesName), masked: map[string]bool{},
 		added: map[string]string{excludesKey: excludes},

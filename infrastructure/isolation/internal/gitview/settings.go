@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -144,14 +145,18 @@ func (s *settings) readPatterns(file string, namedByUser bool) string {
 	if err != nil {
 		return ""
 	}
-	name := path.Base(resolved)
 	_, isOutside := s.machine.Resolve(file)
 	relative, isInside := strings.CutPrefix(resolved, s.machine.Root+"/")
-	looksRight := strings.Contains(name, "ignore") || strings.Contains(name, "exclude") || strings.Contains(name, "attributes")
-	if looksRight || isInside && !isCovered(relative, s.masked) || isOutside && namedByUser {
+	if isInside && !isCovered(relative, s.masked) || !isInside && (isOutside && namedByUser || hasUsualName(resolved)) {
 		return peek(resolved, 0, gitconfig.MaxBytes)
 	}
 	return ""
+}
+
+func hasUsualName(file string) bool {
+	name := strings.TrimPrefix(path.Base(file), ".")
+	return slices.Contains([]string{"ignore", "exclude", "excludes", "attributes"}, name) ||
+		strings.Contains(name, "gitignore") || strings.HasPrefix(name, "gitexclude") || strings.HasPrefix(name, "gitattributes")
 }
 
 // ofRepository returns what must override a repository's settings: its own lists of patterns, with ours added.

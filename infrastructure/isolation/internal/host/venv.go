@@ -4,23 +4,26 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// maxProjects is how many of the root's entries are looked at, since every start pays for it.
-const maxProjects = 64
+// Every start pays for looking, so it is bounded by the root's entries, and the folders among them.
+const (
+	maxEntries  = 2000
+	maxProjects = 200
+)
 
 // GrantInterpreters grants the Pythons from which the virtual environments at or near the top of the root were made.
 // A command can write where those point, so nothing is granted but an installation of Python.
 func (l *Layout) GrantInterpreters() {
 	venvs := []string{".venv", "venv", "env"}
 	if top, err := os.Open(l.Root); err == nil {
-		entries, _ := top.ReadDir(maxProjects)
+		entries, _ := top.ReadDir(maxEntries)
 		_ = top.Close()
-		for _, entry := range entries {
-			if entry.IsDir() {
-				venvs = append(venvs, entry.Name(), entry.Name()+"/.venv", entry.Name()+"/venv")
-			}
+		dirs := slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() })
+		for _, dir := range dirs[:min(len(dirs), maxProjects)] {
+			venvs = append(venvs, dir.Name(), dir.Name()+"/.venv", dir.Name()+"/venv")
 		}
 	}
 	for _, venv := range venvs {

@@ -77,6 +77,7 @@ func (m *Machine) Request(launch port.Launch, places Places, furnished host.Env)
 
 func setView(r *message.Request, view port.View) {
 	r.Writable, r.Frozen = outermost(view.Writable), outermost(view.Frozen)
+	r.Unstaged = outermost(view.Unstaged)
 	for _, name := range outermost(view.Masked) {
 		r.Masks = append(r.Masks, message.Mask{Path: name})
 	}

@@ -85,6 +85,7 @@ type Request struct {
 
 	Writable, Frozen []string // relative to the root
 	Masks            []Mask
+	Unstaged         []string // likewise, for git's excludes; the helper has no use for them
 
 	Filter      string // one more for the process to install, if set
 	FilterFlags int64  // if they ask for a listener, the process sends it to the server before the Outcome

@@ -16,13 +16,18 @@ func (c *Call) OwnPlaces(writing bool) (places []Place) {
 		return nil
 	}
 	settings := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
-	places = []Place{{settings, "plans"}, {settings, "projects/*/memory"}, {settings, "agent-memory"}}
+	places = []Place{{settings, "plans"}, {settings, "agent-memory"}}
+	project := filepath.Base(filepath.Dir(c.transcript)) // the name under which it keeps this project's things
+	if !filepath.IsAbs(c.transcript) {
+		project = "no project"
+	}
+	places = append(places, Place{filepath.Join(settings, "projects", project), "memory"})
 	for _, tmp := range []string{os.Getenv("CLAUDE_CODE_TMPDIR"), os.TempDir(), "/tmp"} {
 		if tmp == "" {
 			continue
 		}
-		tmp = filepath.Join(tmp, "claude-"+strconv.Itoa(os.Getuid()))
-		if places = append(places, Place{tmp, "*/*/scratchpad"}); !writing {
+		tmp = filepath.Join(tmp, "claude-"+strconv.Itoa(os.Getuid()), project)
+		if places = append(places, Place{tmp, "*/scratchpad"}); !writing {
 			places = append(places, Place{tmp, "*"})
 		}
 	}
