@@ -18,13 +18,13 @@ func (f *Files) VetRead(ctx context.Context, path domain.RelativePath) (withheld
 	return withheld, err
 }
 
-// Permit fails if another program may not make these edits. Otherwise Adopt, with the same key, can record them once they are made.
-func (f *Files) Permit(ctx context.Context, key string, edits []guard.ForeignEdit) error {
-	_, err := runUpdate(ctx, f.guard, "Files.Permit", func(tx *guard.Tx) error { return tx.Permit(key, edits) })
+// PermitEdits fails if another program may not make these edits. Otherwise RecordEdits, with the same key, can record them once they are made.
+func (f *Files) PermitEdits(ctx context.Context, key string, edits []guard.ForeignEdit) error {
+	_, err := runUpdate(ctx, f.guard, "Files.PermitEdits", func(tx *guard.Tx) error { return tx.PermitEdits(key, edits) })
 	return err
 }
 
-// Adopt records permitted edits as one change, which can be undone like any other.
-func (f *Files) Adopt(ctx context.Context, key string) (domain.Change, error) {
-	return runUpdate(ctx, f.guard, "Files.Adopt", func(tx *guard.Tx) error { return tx.Adopt(key) })
+// RecordEdits records permitted edits as one change, which can be undone like any other.
+func (f *Files) RecordEdits(ctx context.Context, key string) (domain.Change, error) {
+	return runUpdate(ctx, f.guard, "Files.RecordEdits", func(tx *guard.Tx) error { return tx.RecordEdits(key) })
 }

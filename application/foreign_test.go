@@ -48,7 +48,7 @@ func TestForeignReadsObeyThePolicy(t *testing.T) {
 func TestForeignEditsObeyThePolicy(t *testing.T) {
 	s := foreignBox(t, 1<<20)
 	permit := func(edit guard.ForeignEdit) error {
-		return s.App.Files.Permit(t.Context(), "key", []guard.ForeignEdit{{Path: foreignPath(t, "src/b")}, edit})
+		return s.App.Files.PermitEdits(t.Context(), "key", []guard.ForeignEdit{{Path: foreignPath(t, "src/b")}, edit})
 	}
 	for _, name := range []string{".env", "alias", ".vscode/tasks.json", ".git/hooks/pre-commit"} {
 		assert.ErrorIs(t, permit(guard.ForeignEdit{Path: foreignPath(t, name)}), domain.Forbidden, name)
@@ -57,21 +57,21 @@ func TestForeignEditsObeyThePolicy(t *testing.T) {
 	assert.ErrorIs(t, permit(guard.ForeignEdit{Path: foreignPath(t, "a"), Size: 101}), domain.FileTooLarge)
 	require.NoError(t, s.Files.HardLink(foreignPath(t, "a"), foreignPath(t, "twin")))
 	assert.ErrorContains(t, permit(guard.ForeignEdit{Path: foreignPath(t, "a")}), "hard links")
-	_, err := s.App.Files.Adopt(t.Context(), "key")
+	_, err := s.App.Files.RecordEdits(t.Context(), "key")
 	assert.ErrorIs(t, err, domain.FileNotFound)
 }
 
-func TestAnAdoptedEditIsUndone(t *testing.T) {
+func TestAForeignEditIsUndone(t *testing.T) {
 	s := foreignBox(t, 1<<20)
 	var edits []guard.ForeignEdit
 	for _, name := range []string{"a", "src/b", "new/dir/c", "new/d"} {
 		edits = append(edits, guard.ForeignEdit{Path: foreignPath(t, name)})
 	}
-	require.NoError(t, s.App.Files.Permit(t.Context(), "key", edits))
+	require.NoError(t, s.App.Files.PermitEdits(t.Context(), "key", edits))
 	for _, name := range []string{"a", "new/dir/c", "new/d"} {
 		s.Files.Put(name, "new")
 	}
-	change, err := s.App.Files.Adopt(t.Context(), "key")
+	change, err := s.App.Files.RecordEdits(t.Context(), "key")
 	require.NoError(t, err)
 	assert.Len(t, change.Steps, 5, "three files and two directories, but not the file that stayed as it was")
 
@@ -87,11 +87,11 @@ func TestAnAdoptedEditIsUndone(t *testing.T) {
 	assert.Equal(t, domain.Missing, entry.Kind)
 }
 
-func TestAnAdoptedEditSaysWhenItsOriginalDidNotFit(t *testing.T) {
+func TestAForeignEditSaysWhenItsOriginalDidNotFit(t *testing.T) {
 	s := foreignBox(t, 2)
-	require.NoError(t, s.App.Files.Permit(t.Context(), "key", []guard.ForeignEdit{{Path: foreignPath(t, "a")}}))
+	require.NoError(t, s.App.Files.PermitEdits(t.Context(), "key", []guard.ForeignEdit{{Path: foreignPath(t, "a")}}))
 	s.Files.Put("a", "new")
-	change, err := s.App.Files.Adopt(t.Context(), "key")
+	change, err := s.App.Files.RecordEdits(t.Context(), "key")
 	require.NoError(t, err)
 	assert.True(t, change.TooLarge)
 }

@@ -50,8 +50,8 @@ func (tx *Tx) checkConsent() error {
 	return &unapprovedError{tx.consent.refusal, &Question{Topic: ProtectedWrite, Files: tx.consent.wanted.files, guard: tx.View.guard}}
 }
 
-// draft is what a step would make of a file.
-type draft struct {
+// plannedFile is what a step would make of a file.
+type plannedFile struct {
 	target  judge.Target
 	after   domain.State
 	content []byte
@@ -61,7 +61,7 @@ type draft struct {
 // withConsent takes a step, or deals with its refusal under the Protected rule if the owner can be asked. A step that
 // they have approved is then taken. Any other is put off as if it were done, so that one question covers all of the Update;
 // its path is not touched, since the host might run it at once. plan checks every other rule, and changes nothing.
-func (tx *Tx) withConsent(step func() error, plan func() (draft, error)) error {
+func (tx *Tx) withConsent(step func() error, plan func() (plannedFile, error)) error {
 	refusal := step()
 	if known, ok := errors.AsType[*domain.Error](refusal); !ok || known.Rule != domain.ProtectedRule || !isAsking(tx.View.call.Ctx) {
 		return refusal
@@ -90,36 +90,36 @@ func (tx *Tx) withConsent(step func() error, plan func() (draft, error)) error {
 
 func anyPath(domain.RelativePath) bool { return true }
 
-func (tx *Tx) show(d draft) (_ ShownFile, ok bool) {
+func (tx *Tx) show(planned plannedFile) (_ ShownFile, ok bool) {
 	var older []byte
 	var err error
-	if d.target.Kind == domain.File {
-		tx.txn.Saw(d.target.Entry)
-		older, err = disk.Head(tx.files, d.target.Path, maxShownFile+1)
+	if planned.target.Kind == domain.File {
+		tx.txn.Saw(planned.target.Entry)
+		older, err = disk.Head(tx.files, planned.target.Path, maxShownFile+1)
 	}
-	if err != nil || d.target.Kind != domain.File && d.target.Kind != domain.Missing {
+	if err != nil || planned.target.Kind != domain.File && planned.target.Kind != domain.Missing {
 		return ShownFile{}, false
 	}
-	if d.appends {
-		d.content = slices.Concat(older, d.content)
+	if planned.appends {
+		planned.content = slices.Concat(older, planned.content)
 	}
-	d.after.Size = int64(len(d.content))
-	return tx.consent.wanted.add(d.target.Path, disk.StateOf(d.target.Entry), d.after, older, d.content)
+	planned.after.Size = int64(len(planned.content))
+	return tx.consent.wanted.add(planned.target.Path, disk.StateOf(planned.target.Entry), planned.after, older, planned.content)
 }
 
-func (tx *Tx) planWrite(path domain.RelativePath, content []byte, options WriteOptions, appends bool) (draft, error) {
+func (tx *Tx) planWrite(path domain.RelativePath, content []byte, options WriteOptions, appends bool) (plannedFile, error) {
 	t, err := tx.View.findWritable(path)
 	if err != nil {
-		return draft{}, err
+		return plannedFile{}, err
 	}
 	size, after := int64(len(content)), domain.State{Kind: domain.File, Mode: options.attributes(t.Entry).Mode}
 	if appends {
 		size += t.Size
 	}
-	return draft{t, after, content, appends}, tx.View.checkWrite(path, size)
+	return plannedFile{t, after, content, appends}, tx.View.checkWrite(path, size)
 }
 
-func (tx *Tx) planRemove(path domain.RelativePath) (draft, error) {
+func (tx *Tx) planRemove(path domain.RelativePath) (plannedFile, error) {
 	t, err := tx.View.findExisting(path, linkItself, domain.Deleting)
-	return draft{target: t}, err
+	return plannedFile{target: t}, err
 }

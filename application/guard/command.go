@@ -227,7 +227,7 @@ func (g *Guard) StartJob(ctx context.Context, cmd Command) (job *Job, err error)
 		}
 		started, err := g.runner.Start(c, spec)
 		if err == nil {
-			g.calls.adopt(started)
+			g.calls.addJob(started)
 			job = &Job{started, route}
 			if cmd.Notify != nil {
 				go job.notify(cmd.Notify)

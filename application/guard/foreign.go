@@ -47,8 +47,8 @@ func (v *View) Withheld(dir domain.RelativePath) ([]domain.RelativePath, error) 
 	return withheld, v.call.Ctx.Err()
 }
 
-// Permit fails as Write or Remove would for these edits. Otherwise it keeps what they are about to destroy, for Adopt with the same key.
-func (tx *Tx) Permit(key string, edits []ForeignEdit) error {
+// PermitEdits fails as Write or Remove would for these edits. Otherwise it keeps what they are about to destroy, for RecordEdits with the same key.
+func (tx *Tx) PermitEdits(key string, edits []ForeignEdit) error {
 	v := tx.view()
 	if err := v.checkOpen(); err != nil {
 		return err
@@ -115,8 +115,9 @@ func (v *View) originalOf(entry domain.Entry, room int64) (original port.Origina
 	return original, err
 }
 
-// Adopt makes what became of the paths since Permit this change. It touches nothing on disk, and fails with FileNotFound for an unknown key.
-func (tx *Tx) Adopt(key string) error {
+// RecordEdits adds to this change what has happened to the paths since PermitEdits.
+// It touches nothing in the root, and fails with FileNotFound for an unknown key.
+func (tx *Tx) RecordEdits(key string) error {
 	v := tx.view()
 	if err := v.checkOpen(); err != nil {
 		return err

@@ -37,8 +37,8 @@ func (o *openCalls) enter() error {
 	return o.refusal
 }
 
-// adopt makes close stop a job and wait for it. The call that started it must still be in flight.
-func (o *openCalls) adopt(job *runs.Job) {
+// addJob makes close stop a job and wait for it. The call that started it must still be in flight.
+func (o *openCalls) addJob(job *runs.Job) {
 	o.inFlight.Go(func() {
 		select {
 		case <-o.closing:

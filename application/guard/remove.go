@@ -10,7 +10,7 @@ import (
 
 // Remove deletes a file, or a link itself.
 func (tx *Tx) Remove(path domain.RelativePath) error {
-	return tx.withConsent(func() error { return tx.removeFile(path) }, func() (draft, error) { return tx.planRemove(path) })
+	return tx.withConsent(func() error { return tx.removeFile(path) }, func() (plannedFile, error) { return tx.planRemove(path) })
 }
 
 func (tx *Tx) removeFile(path domain.RelativePath) error {

@@ -14,8 +14,8 @@ import (
 
 // A git command that only reads may write all the same: a filter keeps a cache, and a partial clone fetches what it lacks.
 
-// maxHeldOutput is how much of a first try is held back. A command that prints more has not failed to start its work.
-const maxHeldOutput = 64 << 10
+// maxDelayedOutput is how much of a first try is held back. A command that prints more has not failed to start its work.
+const maxDelayedOutput = 64 << 10
 
 // routeWritingGit sends git to the sandbox route in a repository where its reading is known to write.
 func (g *Guard) routeWritingGit(decision command.Decision, cmd Command) command.Decision {
@@ -33,11 +33,11 @@ func (g *Guard) runOnEitherRoute(c *call.Call, spec runs.Spec, route command.Rou
 		result, err := g.runner.Run(c, spec)
 		return result, route, err
 	}
-	held, first := &heldOutput{to: launch.Stdout}, spec
-	first.Launch.Stdout, first.Launch.Stderr = held, held
+	delayed, first := &delayedOutput{to: launch.Stdout}, spec
+	first.Launch.Stdout, first.Launch.Stderr = delayed, delayed
 	result, err := g.runner.Run(c, first)
-	if err != nil || held.released || !hints.GitWantedToWrite(held.data.String()) || g.checkMayWrite(c.Ctx) != nil {
-		_ = held.release() // a writer that fails has its own way to say so
+	if err != nil || delayed.released || !hints.GitWantedToWrite(delayed.data.String()) || g.checkMayWrite(c.Ctx) != nil {
+		_ = delayed.release() // a writer that fails has its own way to say so
 		return result, route, err
 	}
 	spec.Writes, c.Event.Route, c.Event.Reason = true, string(command.Sandbox), "git turned out to need writing"
@@ -50,7 +50,8 @@ func isCollected(stdout, stderr io.Writer) bool {
 	return !hints.IsFile(stdout) && hints.AreOne(stdout, stderr)
 }
 
-type heldOutput struct {
+// delayedOutput keeps what a first try prints until it is known that there will be no second.
+type delayedOutput struct {
 	to io.Writer
 
 	mu       sync.Mutex
@@ -58,20 +59,20 @@ type heldOutput struct {
 	released bool
 }
 
-func (h *heldOutput) Write(data []byte) (int, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.released {
-		return h.to.Write(data)
+func (d *delayedOutput) Write(data []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.released {
+		return d.to.Write(data)
 	}
-	if h.data.Write(data); h.data.Len() > maxHeldOutput {
-		return len(data), h.release()
+	if d.data.Write(data); d.data.Len() > maxDelayedOutput {
+		return len(data), d.release()
 	}
 	return len(data), nil
 }
 
-func (h *heldOutput) release() error {
-	h.released = true
-	_, err := h.data.WriteTo(h.to)
+func (d *delayedOutput) release() error {
+	d.released = true
+	_, err := d.data.WriteTo(d.to)
 	return err
 }

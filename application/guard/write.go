@@ -118,7 +118,7 @@ func (v *View) checkWrite(path domain.RelativePath, size int64) error {
 func (tx *Tx) Write(path domain.RelativePath, content []byte, options WriteOptions) error {
 	return tx.withConsent(
 		func() error { return tx.write(path, content, options) },
-		func() (draft, error) { return tx.planWrite(path, content, options, false) })
+		func() (plannedFile, error) { return tx.planWrite(path, content, options, false) })
 }
 
 func (tx *Tx) write(path domain.RelativePath, content []byte, options WriteOptions) error {
@@ -148,7 +148,7 @@ func (tx *Tx) warnIfShared(t judge.Target) {
 func (tx *Tx) Append(path domain.RelativePath, content []byte) error {
 	return tx.withConsent(
 		func() error { return tx.append(path, content) },
-		func() (draft, error) { return tx.planWrite(path, content, WriteOptions{}, true) })
+		func() (plannedFile, error) { return tx.planWrite(path, content, WriteOptions{}, true) })
 }
 
 func (tx *Tx) append(path domain.RelativePath, content []byte) error {

@@ -145,7 +145,7 @@ func (p *pool) startAlone(ctx context.Context) (*helper, error) {
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: helperAttributes(p.namespaces),
 	}
-	// The host is surveyed while the kernel makes the namespaces.
+	// The set-up is worked out while the kernel makes the namespaces.
 	started, gone := make(chan error), make(chan struct{})
 	go func() {
 		defer close(gone)

@@ -48,7 +48,7 @@ def receive(orders):
     return terms, streams
 
 
-def survey(directories):
+def snapshot(directories):
     """Returns what would differ if a fork had changed anything in these."""
     found = []
     for directory in directories:
@@ -89,13 +89,13 @@ def fork_on_order():
     terms, streams = receive(orders)
     terms = json.loads(terms)
     program, placeholder = binascii.a2b_base64(terms["Filter"]), binascii.a2b_base64(terms["Self"])
-    untouched = survey(terms["Writable"])
+    untouched = snapshot(terms["Writable"])
     gc.freeze()  # or a fork's first collection would copy most of the memory
     while fork := os.fork():
         for fd in streams:
             os.close(fd)
         outlast(fork, orders)
-        require(survey(terms["Writable"]) == untouched)
+        require(snapshot(terms["Writable"]) == untouched)
         _, streams = receive(orders)
     orders.detach()
     confine(streams, program, placeholder)

@@ -32,7 +32,7 @@ func (s *settings) vetFiles(ctx context.Context, call *hook.Call) error {
 	s.cwd = edits[0].Path
 	return s.within(ctx, use, workTreeAround(call.Project), func(ctx context.Context, box session) (err error) {
 		if call.Done {
-			if _, err = box.Files.Adopt(ctx, call.ID); err != nil {
+			if _, err = box.Files.RecordEdits(ctx, call.ID); err != nil {
 				note("the edit was made, but it is not in history, so undo will not take it back")
 			}
 			return err
@@ -44,7 +44,7 @@ func (s *settings) vetFiles(ctx context.Context, call *hook.Call) error {
 				return err
 			}
 		}
-		return box.Files.Permit(ctx, call.ID, foreign)
+		return box.Files.PermitEdits(ctx, call.ID, foreign)
 	})
 }
 

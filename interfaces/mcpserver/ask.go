@@ -41,7 +41,7 @@ func (s *Server) runAsking(ctx context.Context, t *Tool, request *mcp.CallToolRe
 		}
 		c = waiting.call
 		s.attach(ctx, c, request.Params.Arguments, request, progress)
-		return c.conclude(c.settle(waiting.questions, waiting.err, func(q *guard.Question) guard.Answer {
+		return c.conclude(c.applyAnswers(waiting.questions, waiting.err, func(q *guard.Question) guard.Answer {
 			result, _ := request.Params.InputResponses[questionKey(q)].(*mcp.ElicitResult)
 			return answerOf(result)
 		})).forSDK()
@@ -49,7 +49,7 @@ func (s *Server) runAsking(ctx context.Context, t *Tool, request *mcp.CallToolRe
 	err := c.perform()
 	questions := c.pose(err)
 	if len(questions) == 0 || request.ProtocolVersion() < protocol.InputRequiredSince {
-		return c.conclude(c.settle(questions, err, c.elicit)).forSDK()
+		return c.conclude(c.applyAnswers(questions, err, c.elicit)).forSDK()
 	}
 	forms := mcp.InputRequestMap{}
 	for _, q := range questions {
@@ -80,8 +80,8 @@ func (c *Call) elicit(q *guard.Question) guard.Answer {
 	return answerOf(result)
 }
 
-// settle gives the guard the answers, and returns the call's error as it is after them.
-func (c *Call) settle(questions []*guard.Question, err error, answerTo func(*guard.Question) guard.Answer) error {
+// applyAnswers gives the guard the answers, and returns the call's error as it is after them.
+func (c *Call) applyAnswers(questions []*guard.Question, err error, answerTo func(*guard.Question) guard.Answer) error {
 	for _, q := range questions {
 		answer := answerTo(q)
 		applied, refusal := c.App.Guard().Answer(c.Ctx, q, answer)

@@ -68,7 +68,7 @@ func (r *Referents) Covers(path domain.RelativePath, kind domain.Kind) bool {
 	r.search()
 	folded := path.Folded()
 	return r.anyCovers(path, func(found referents) bool { return found.covers(folded, kind) }) ||
-		kind == domain.Directory && IsDirectory(folded) && r.wouldAdoptAsRepository(path)
+		kind == domain.Directory && IsDirectory(folded) && r.wouldActivateAsRepository(path)
 }
 
 // NeedsOpen reports whether a directory must stay open to its owner, since what git refers to could not be found otherwise.
@@ -81,22 +81,22 @@ func (r *Referents) NeedsOpen(dir domain.RelativePath) bool {
 		r.anyCovers(dir, func(found referents) bool { return len(found.trees) > 0 && (found.ways[folded] || IsDirectory(folded)) })
 }
 
-// wouldAdoptAsRepository reports whether the person's own settings would bring existing files into force in a new repository.
-func (r *Referents) wouldAdoptAsRepository(dir domain.RelativePath) bool {
+// wouldActivateAsRepository reports whether the person's own settings would bring existing files into force in a new repository.
+func (r *Referents) wouldActivateAsRepository(dir domain.RelativePath) bool {
 	if entry, _ := r.files.Stat(dir); entry.Kind != domain.Missing || len(r.user.Settings) == 0 {
 		return false
 	}
-	s := r.newSurvey()
-	s.tree = dir.Parent()
-	s.repository(dir)
-	return r.adopts(s)
+	c := r.newCrawl()
+	c.tree = dir.Parent()
+	c.repository(dir)
+	return r.activates(c)
 }
 
-// adopts reports whether a survey has found something in its work tree that anyone could have written until now.
-func (r *Referents) adopts(s *survey) bool {
-	return slices.ContainsFunc(s.existing, func(entry domain.Entry) bool {
+// activates reports whether a crawl has found something in its work tree that anyone could have written until now.
+func (r *Referents) activates(c *crawl) bool {
+	return slices.ContainsFunc(c.existing, func(entry domain.Entry) bool {
 		isCovered := r.anyCovers(entry.Path, func(found referents) bool { return found.covers(entry.Path.Folded(), entry.Kind) })
-		return entry.Path.Within(s.tree) && !IsInternal(entry.Path) && !isCovered
+		return entry.Path.Within(c.tree) && !IsInternal(entry.Path) && !isCovered
 	})
 }
 
@@ -126,14 +126,14 @@ func (r *Referents) Existing(workTrees []domain.RelativePath) (entries []domain.
 	return entries
 }
 
-// WouldAdopt reports whether a ".git" file with this content would make git run or obey something that is already beside it.
-func (r *Referents) WouldAdopt(pointer domain.RelativePath, content []byte) bool {
+// WouldActivate reports whether a ".git" file with this content would make git run or obey something that is already beside it.
+func (r *Referents) WouldActivate(pointer domain.RelativePath, content []byte) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.search()
-	s := r.newSurvey()
-	s.pointer(pointer, content)
-	return r.adopts(s)
+	c := r.newCrawl()
+	c.pointer(pointer, content)
+	return r.activates(c)
 }
 
 func (r *Referents) of(dir domain.RelativePath) referents {
@@ -153,13 +153,13 @@ func (r *Referents) of(dir domain.RelativePath) referents {
 	return found
 }
 
-func (r *Referents) read(dir domain.RelativePath) *survey {
-	s := r.newSurvey()
+func (r *Referents) read(dir domain.RelativePath) *crawl {
+	c := r.newCrawl()
 	if dir.IsRoot() {
-		s.userIncludes()
+		c.userIncludes()
 	}
-	s.workTree(dir)
-	return s
+	c.workTree(dir)
+	return c
 }
 
 // search reads the repositories nearest to the top, once. Any other is read when a path in its work tree is judged.

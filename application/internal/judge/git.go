@@ -27,7 +27,7 @@ func (j Judge) VetPlumbing(path domain.RelativePath, before, after []byte) (kept
 		return gitrules.Sanitize(before, after, j.workTreeCheck(path.Parent()))
 	case !gitrules.PointsInside(j.Files, path, after):
 		return before, []string{"(a pointer to no repository in the root)"}
-	case gitrules.IsDirectory(path.Folded()) && j.Referents.WouldAdopt(path, after):
+	case gitrules.IsDirectory(path.Folded()) && j.Referents.WouldActivate(path, after):
 		return before, []string{"(a pointer that would bring files beside it into force as hooks or settings)"}
 	}
 	return after, nil

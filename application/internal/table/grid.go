@@ -63,7 +63,7 @@ type column struct {
 	name    string // empty for one that has neither a header nor a value, which is left out
 	key     []byte // the name as it starts a member of an object
 	used    bool
-	numbers numberSurvey
+	numbers numberEvidence
 	decimal byte // the mark by which its numbers are rewritten, or 0
 }
 
@@ -73,7 +73,7 @@ func build(ctx context.Context, g grid, headerLine *int) (*Table, error) {
 	if err := g.chooseHeader(table, headerLine); err != nil {
 		return nil, err
 	}
-	if err := g.survey(ctx, table); err != nil {
+	if err := g.checkRecords(ctx, table); err != nil {
 		return nil, err
 	}
 	g.nameColumns(table)
@@ -114,7 +114,7 @@ func (g *grid) repeatsHeader(r record) bool {
 	return width > 1 && r.extent() == width && slices.Equal(r.cells[:width], g.header.cells[:width])
 }
 
-func (g *grid) survey(ctx context.Context, table *Table) error {
+func (g *grid) checkRecords(ctx context.Context, table *Table) error {
 	short, repeated := domain.RowNote{Kind: domain.RowsShort}, domain.RowNote{Kind: domain.HeaderRepeated}
 	last := domain.RowNote{Kind: domain.TotalIncluded}
 	for r, err := range g.records {
@@ -210,7 +210,7 @@ func (g *grid) rows(yield func(int, json.RawMessage) bool) {
 	var row []byte
 	for r, err := range g.records {
 		if err != nil {
-			return // the survey would have met it first
+			return // checkRecords would have met it first
 		}
 		if !g.isBelowHeader(r) || g.repeatsHeader(r) {
 			continue

@@ -101,8 +101,8 @@ func (s *sighting) see(line int, text string) {
 
 func (s sighting) seen() bool { return s.line > 0 }
 
-// numberSurvey is what a column's cells say about how its numbers are written.
-type numberSurvey struct {
+// numberEvidence is what a column's cells say about how its numbers are written.
+type numberEvidence struct {
 	numbers, words int
 	codes          bool     // it has the like of 10.0.0.1 or 1,2,3, beside which 1,2 is no number either
 	point, comma   sighting // a number that only one decimal mark explains
@@ -111,7 +111,7 @@ type numberSurvey struct {
 	grouped        sighting // a number with a decimal point that is still not plain
 }
 
-func (s *numberSurvey) add(line int, c cell) {
+func (s *numberEvidence) add(line int, c cell) {
 	text := c.text
 	if c.literal || isDigits(text) {
 		s.numbers++
@@ -144,7 +144,7 @@ func (s *numberSurvey) add(line int, c cell) {
 	s.numbers++
 }
 
-func (s *numberSurvey) isNumeric() bool { return !s.codes && s.numbers >= s.words }
+func (s *numberEvidence) isNumeric() bool { return !s.codes && s.numbers >= s.words }
 
 // chooseDecimals decides how each column's numbers are read: by its own cells or, if those can be read
 // both ways, by the other columns. A column that stays in doubt is left as it is.

@@ -33,7 +33,7 @@ type canary struct {
 func (s *site) tryCanaries(ctx context.Context, l *library) error {
 	dir, err := os.MkdirTemp(s.machine.Layout.State, "canaries-")
 	if err != nil {
-		return machine.ErrNoState(err)
+		return machine.StateError(err)
 	}
 	defer os.RemoveAll(dir)
 	root := path.Join(dir, "root")
@@ -43,7 +43,7 @@ func (s *site) tryCanaries(ctx context.Context, l *library) error {
 	for _, name := range []string{"../outside", "read-only", "spare/file", "work/open", "work/secret", "work/protected", "work/by-name.secret"} {
 		name = path.Join(root, name)
 		if err := errors.Join(os.MkdirAll(path.Dir(name), 0o700), os.WriteFile(name, []byte("\n"), 0o600)); err != nil {
-			return machine.ErrNoState(err)
+			return machine.StateError(err)
 		}
 	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")

@@ -76,7 +76,7 @@ func (c *cell) files() string { return path.Join(c.request.Private, message.File
 func (c *cell) start(ctx context.Context, l *library, launch port.Launch) (*process, error) {
 	c.request.Proxy = l.proxy != nil
 	if err := c.write(); err != nil {
-		return nil, machine.ErrNoState(err)
+		return nil, machine.StateError(err)
 	}
 	l.turn.Lock()
 	defer l.turn.Unlock()

@@ -41,12 +41,12 @@ func (i installation) insiders() []string {
 }
 
 // locator finds programs outside the root and the state directory.
-type locator struct{ host.Machine }
+type locator struct{ host.Dirs }
 
 // locate finds the installation, and starts no process.
 func locate(options Options) (installation, error) {
 	state, _ := filepath.EvalSymlinks(options.StateDir) // one that is missing holds no program
-	l := locator{host.Machine{Root: options.Root, State: state}}
+	l := locator{host.Dirs{Root: options.Root, State: state}}
 	found := installation{searchPath: slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")+":/usr/bin:/bin"), func(dir string) bool { return l.resolve(dir) == "" })}
 
 	name, dirs := cmp.Or(options.Program, "srt"), found.searchPath

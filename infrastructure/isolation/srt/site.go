@@ -48,7 +48,7 @@ func newSite(options Options, installed installation) (*site, error) {
 		m.Layout.Grant(program)
 	}
 	if err := os.MkdirAll(s.workDir, 0o700); err != nil {
-		return nil, machine.ErrNoState(err)
+		return nil, machine.StateError(err)
 	}
 	s.env, err = s.furnish()
 	return s, err

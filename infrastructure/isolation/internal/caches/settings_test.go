@@ -64,7 +64,7 @@ func TestOnlyAddressesCarryOver(t *testing.T) {
 		t.Setenv("HOME", home)
 		require.NoError(t, os.MkdirAll(filepath.Dir(home+"/"+c.file), 0o700))
 		require.NoError(t, os.WriteFile(home+"/"+c.file, []byte(c.given), 0o600))
-		layout := host.NewLayout(host.Machine{Root: home + "/root", State: home + "/state", Home: home})
+		layout := host.NewLayout(host.Dirs{Root: home + "/root", State: home + "/state", Home: home})
 		_, files := Find([]string{c.tool}, layout, host.NewCertificates(layout)).Settings()
 		var carried string
 		for _, file := range files {

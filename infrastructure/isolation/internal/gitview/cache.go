@@ -51,7 +51,7 @@ func (g *Git) keyOf(repositories []*repository) string {
 	hash := sha256.New()
 	for _, r := range repositories {
 		fmt.Fprintf(hash, "%s\x00%d\x00%s\x00", r.dir, len(r.masks), strings.Join(r.masks, "\x00"))
-		gitDir := checkoutAt(path.Join(g.machine.Root, r.dir)).gitDir
+		gitDir := checkoutAt(path.Join(g.dirs.Root, r.dir)).gitDir
 		// A new index can reuse an inode within one tick of the clock, but it ends in its own checksum.
 		var stat unix.Stat_t
 		_ = unix.Stat(gitDir+"/index", &stat)

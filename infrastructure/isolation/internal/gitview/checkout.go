@@ -33,13 +33,13 @@ func (c checkout) settingsFiles() []string {
 // checkouts returns those that a command is likely to use, and those with masks.
 func (g *Git) checkouts(dir string, repositories []*repository) (found []checkout) {
 	tops := map[string]bool{}
-	for ; strings.HasPrefix(dir, g.machine.Root) && dir != "/"; dir = path.Dir(dir) {
+	for ; strings.HasPrefix(dir, g.dirs.Root) && dir != "/"; dir = path.Dir(dir) {
 		if exists(dir + "/.git") {
 			tops[dir], found = true, append(found, checkoutAt(dir))
 		}
 	}
 	for _, r := range repositories {
-		if top := path.Join(g.machine.Root, r.dir); !tops[top] {
+		if top := path.Join(g.dirs.Root, r.dir); !tops[top] {
 			found = append(found, checkoutAt(top))
 		}
 	}

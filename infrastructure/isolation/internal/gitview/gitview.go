@@ -34,15 +34,15 @@ var QueryEnv = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_LITERAL_PATHSPECS=1"
 // Git is the host's git, as it concerns one root.
 type Git struct {
 	program string // empty if there is none
-	machine host.Machine
+	dirs    host.Dirs
 
 	mu    sync.Mutex
 	cache cache
 }
 
 // New returns a Git that remembers staged content in cacheFile.
-func New(program string, machine host.Machine, cacheFile string) *Git {
-	return &Git{program: program, machine: machine, cache: cache{file: cacheFile}}
+func New(program string, dirs host.Dirs, cacheFile string) *Git {
+	return &Git{program: program, dirs: dirs, cache: cache{file: cacheFile}}
 }
 
 // Show adds git's settings to a request, and gives its masks their content. ours are names at the top of the root that
@@ -67,8 +67,8 @@ func (g *Git) addSettings(request *message.Request, excludes string, repositorie
 		holding, loose := g.group([]message.Mask{{Path: name}})
 		excludes += patternsOf(nil, loose, holding)
 	}
-	s := &settings{
-		machine: g.machine, dir: path.Join(request.Private, message.FilesName), masked: map[string]bool{},
+	s := &settingsWriter{
+		dirs: g.dirs, dir: path.Join(request.Private, message.FilesName), masked: map[string]bool{},
 		added: map[string]string{excludesKey: excludes},
 	}
 	for _, mask := range request.Masks {
@@ -117,7 +117,7 @@ func SettingsEnv(private string) []string {
 }
 
 // forced returns the variables that override a repository's own settings.
-func (g *Git) forced(s *settings, checkouts []checkout, request *message.Request) (env []string) {
+func (g *Git) forced(s *settingsWriter, checkouts []checkout, request *message.Request) (env []string) {
 	var count int
 	force := func(key, value string) {
 		env = append(env, "GIT_CONFIG_KEY_"+strconv.Itoa(count)+"="+key, "GIT_CONFIG_VALUE_"+strconv.Itoa(count)+"="+value)
@@ -131,7 +131,7 @@ func (g *Git) forced(s *settings, checkouts []checkout, request *message.Request
 		for _, file := range c.settingsFiles() {
 			text += s.ofRepository(file, c.top, 0)
 		}
-		if !message.Within(c.gitDir, g.machine.Root) {
+		if !message.Within(c.gitDir, g.dirs.Root) {
 			text += unsigned
 		}
 		if text != "" {
@@ -142,7 +142,7 @@ func (g *Git) forced(s *settings, checkouts []checkout, request *message.Request
 		force("core.editor", "true") // nobody could close one
 	}
 	if len(request.Writable) > 0 {
-		force(in(g.machine.Root+"/"), s.write("gitconfig", unsigned))
+		force(in(g.dirs.Root+"/"), s.write("gitconfig", unsigned))
 	} else {
 		env = append(env, "GIT_OPTIONAL_LOCKS=0")
 		force("core.fsmonitor", "")
@@ -173,7 +173,7 @@ func (g *Git) group(masks []message.Mask) (repositories []*repository, loose []s
 		if ok {
 			return r
 		}
-		if marker := path.Join(dir, ".git"); !masked[marker] && exists(path.Join(g.machine.Root, marker)) {
+		if marker := path.Join(dir, ".git"); !masked[marker] && exists(path.Join(g.dirs.Root, marker)) {
 			r = &repository{dir: dir}
 			repositories = append(repositories, r)
 		} else if dir != "." {

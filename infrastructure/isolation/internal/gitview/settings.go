@@ -26,13 +26,13 @@ const (
 	wouldSignKey  = "mcp-sandbox.gpgsign" // the user's signingKey, under a name that git does not act on
 )
 
-// settings makes the files of git's settings for one launch. The user's are copied file by file, with only their
+// settingsWriter makes the files of git's settings for one launch. The user's are copied file by file, with only their
 // harmless keys and with their includes' own conditions, so the command's git resolves them as the host's would.
-type settings struct {
-	machine host.Machine
-	dir     string            // where the command finds the files
-	masked  map[string]bool   // paths in the root
-	added   map[string]string // what each list of patterns gets at its end, by its key
+type settingsWriter struct {
+	dirs   host.Dirs
+	dir    string            // where the command finds the files
+	masked map[string]bool   // paths in the root
+	added  map[string]string // what each list of patterns gets at its end, by its key
 
 	files    []message.File
 	includes int
@@ -40,7 +40,7 @@ type settings struct {
 }
 
 // write adds a file, and returns its path for the command.
-func (s *settings) write(name, content string) string {
+func (s *settingsWriter) write(name, content string) string {
 	name += "-" + strconv.Itoa(len(s.files))
 	s.files = append(s.files, message.File{Path: name, Mode: message.ModeFile, Content: content})
 	return path.Join(s.dir, name)
@@ -52,7 +52,7 @@ func say(key, value string) string {
 }
 
 // ofUser returns the text of all that lies below a repository's own settings.
-func (s *settings) ofUser() string {
+func (s *settingsWriter) ofUser() string {
 	configDir := path.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), expand("~/.config")), "git")
 	text := say("include.path", "/etc/gitconfig") + s.patterns(excludesKey, configDir+"/ignore", true) + s.patterns(attributesKey, configDir+"/attributes", true)
 	if system := os.Getenv("GIT_CONFIG_SYSTEM"); system != "" {
@@ -78,7 +78,7 @@ func within(dir, name string) string {
 	return dir + "/" + name
 }
 
-func (s *settings) read(file string, depth int) []gitconfig.Entry {
+func (s *settingsWriter) read(file string, depth int) []gitconfig.Entry {
 	if s.includes++; depth > maxIncludeDepth || s.includes > maxIncludes {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (s *settings) read(file string, depth int) []gitconfig.Entry {
 	return entries
 }
 
-func (s *settings) copyOf(file string, depth int) string {
+func (s *settingsWriter) copyOf(file string, depth int) string {
 	var text strings.Builder
 	for _, e := range s.read(file, depth) {
 		switch {
@@ -95,8 +95,8 @@ func (s *settings) copyOf(file string, depth int) string {
 				text.WriteString(say(anchored(e.Key, file), s.write("gitconfig", included)))
 			}
 		case e.Key == excludesKey || e.Key == attributesKey:
-			_, isTheUsers := s.machine.Resolve(file)
-			text.WriteString(s.patterns(e.Key, within(s.machine.Root, e.Value), isTheUsers))
+			_, isTheUsers := s.dirs.Resolve(file)
+			text.WriteString(s.patterns(e.Key, within(s.dirs.Root, e.Value), isTheUsers))
 		case e.Key == signingKey:
 			s.signs, e.Key = true, wouldSignKey
 			fallthrough
@@ -131,13 +131,13 @@ func anchored(key, file string) string {
 }
 
 // patterns sets a key to a copy of the file that it named, with ours added.
-func (s *settings) patterns(key, file string, namedByUser bool) string {
+func (s *settingsWriter) patterns(key, file string, namedByUser bool) string {
 	return say(key, s.write("patterns", s.readPatterns(file, namedByUser)+"\n"+s.added[key]))
 }
 
 // readPatterns reads a file only if commands may have it. Whoever made a repository chose the path in its settings, so
 // outside the root that has to look like what it is said to be.
-func (s *settings) readPatterns(file string, namedByUser bool) string {
+func (s *settingsWriter) readPatterns(file string, namedByUser bool) string {
 	if !exists(file) {
 		return ""
 	}
@@ -145,8 +145,8 @@ func (s *settings) readPatterns(file string, namedByUser bool) string {
 	if err != nil {
 		return ""
 	}
-	_, isOutside := s.machine.Resolve(file)
-	relative, isInside := strings.CutPrefix(resolved, s.machine.Root+"/")
+	_, isOutside := s.dirs.Resolve(file)
+	relative, isInside := strings.CutPrefix(resolved, s.dirs.Root+"/")
 	if isInside && !isCovered(relative, s.masked) || !isInside && (isOutside && namedByUser || hasUsualName(resolved)) {
 		return peek(resolved, 0, gitconfig.MaxBytes)
 	}
@@ -160,7 +160,7 @@ func hasUsualName(file string) bool {
 }
 
 // ofRepository returns what must override a repository's settings: its own lists of patterns, with ours added.
-func (s *settings) ofRepository(file, top string, depth int) (text string) {
+func (s *settingsWriter) ofRepository(file, top string, depth int) (text string) {
 	for _, e := range s.read(file, depth) {
 		switch {
 		case e.Key == "include.path":

@@ -34,7 +34,7 @@ func (g *Git) staged(ctx context.Context, repositories []*repository, run Run) (
 	var all []message.File
 	q := asker{program: g.program, run: run, room: maxStaged}
 	for _, r := range repositories {
-		files, err := q.stagedIn(ctx, path.Join(g.machine.Root, r.dir), r.masks)
+		files, err := q.stagedIn(ctx, path.Join(g.dirs.Root, r.dir), r.masks)
 		if err != nil {
 			return nil, err
 		}

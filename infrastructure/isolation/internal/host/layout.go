@@ -13,15 +13,15 @@ import (
 
 const maxLinks = 40
 
-// Machine is the places that no grant may open up. All are canonical.
-type Machine struct {
+// Dirs are the directories that no grant may open up. All are canonical.
+type Dirs struct {
 	Root, State string
 	Home        string // the user's real one
 }
 
 // Layout collects the host paths that a process may read.
 type Layout struct {
-	Machine
+	Dirs
 	grants []string
 	hidden []string
 	links  map[string]string
@@ -29,8 +29,8 @@ type Layout struct {
 }
 
 // NewLayout returns a layout of the system's directories and its harmless settings.
-func NewLayout(m Machine) *Layout {
-	l := &Layout{Machine: m, links: map[string]string{}, plain: map[string]bool{}}
+func NewLayout(d Dirs) *Layout {
+	l := &Layout{Dirs: d, links: map[string]string{}, plain: map[string]bool{}}
 	for _, dir := range systemDirs {
 		l.Grant(dir)
 	}
@@ -81,12 +81,12 @@ func (l *Layout) reach(name string) (resolved string, ok bool) {
 
 // Resolve returns the canonical form of an absolute path. If the way leads into the root, it returns the root and
 // false: a command could redirect it from there.
-func (m Machine) Resolve(name string) (resolved string, ok bool) {
-	return m.follow(name, map[string]string{}, map[string]bool{})
+func (d Dirs) Resolve(name string) (resolved string, ok bool) {
+	return d.follow(name, map[string]string{}, map[string]bool{})
 }
 
 // follow adds to links and plain what it finds, and does not look at a plain path again.
-func (m Machine) follow(name string, links map[string]string, plain map[string]bool) (resolved string, ok bool) {
+func (d Dirs) follow(name string, links map[string]string, plain map[string]bool) (resolved string, ok bool) {
 	if !path.IsAbs(name) {
 		return "", false
 	}
@@ -96,15 +96,15 @@ func (m Machine) follow(name string, links map[string]string, plain map[string]b
 		if rest = rest[1:]; next == resolved {
 			continue
 		}
-		if next == m.Root {
-			return m.Root, false
+		if next == d.Root {
+			return d.Root, false
 		}
 		if plain[next] {
 			resolved = next
 			continue
 		}
 		info, err := os.Lstat(next)
-		if err != nil || next == m.State || followed > maxLinks {
+		if err != nil || next == d.State || followed > maxLinks {
 			return "", false
 		}
 		if info.Mode()&os.ModeSymlink == 0 {

@@ -10,11 +10,11 @@ import (
 const maxSettings = 4 << 20
 
 // ReadSettings returns a file of the user's. It returns nothing for one that a command could have written or redirected.
-func (m Machine) ReadSettings(name string) string {
+func (d Dirs) ReadSettings(name string) string {
 	if _, err := os.Lstat(name); err != nil { // most are missing, and this finds that in one call
 		return ""
 	}
-	resolved, ok := m.Resolve(name)
+	resolved, ok := d.Resolve(name)
 	if !ok {
 		return ""
 	}

@@ -19,7 +19,7 @@ var systemDirs = []string{
 // What programs need of /etc. It is a list of what is shown, because the rest may hold credentials, and
 // root could read them.
 var (
-	settings = []string{
+	publicSettings = []string{
 		"alternatives", "ca-certificates", "crypto-policies", "debian_version", "fonts", "gitconfig", "inputrc",
 		"ld.so.cache", "ld.so.conf", "locale.alias", "localtime", "lsb-release", "magic", "maven", "mime.types",
 		"os-release", "perl", "pki", "protocols", "R", "services", "shells", "ssl", "terminfo", "timezone",
@@ -41,7 +41,7 @@ func (l *Layout) grantSettings(etc string) {
 	for _, entry := range found {
 		name := entry.Name()
 		isPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		if !slices.Contains(settings, name) && !slices.ContainsFunc(settingPrefixes, isPrefix) {
+		if !slices.Contains(publicSettings, name) && !slices.ContainsFunc(settingPrefixes, isPrefix) {
 			continue
 		}
 		parts, ok := publicParts[name]

@@ -22,7 +22,7 @@ func TestOnlyListedPublicSettingsAreShown(t *testing.T) {
 	}
 	require.NoError(t, os.Chmod(etc+"/ssl/certs", 0o755))
 
-	l := &Layout{Machine: Machine{Root: "/no/root", State: "/no/state"}, links: map[string]string{}, plain: map[string]bool{}}
+	l := &Layout{Dirs: Dirs{Root: "/no/root", State: "/no/state"}, links: map[string]string{}, plain: map[string]bool{}}
 	l.grantSettings(etc)
 	assert.ElementsMatch(t, []string{etc + "/services", etc + "/ssl/certs"}, l.Grants())
 	if os.Geteuid() == 0 {

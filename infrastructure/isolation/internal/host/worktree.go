@@ -18,18 +18,18 @@ type WorkTree struct {
 
 // FindWorkTree reads the root's .git. A repository is believed only if it points back, since whoever made the root
 // chose what that file says.
-func (m Machine) FindWorkTree() WorkTree {
-	target, isPointer := strings.CutPrefix(ReadSmall(m.Root+"/.git"), "gitdir: ")
-	w := WorkTree{gitDir: pointedAt(m.Root, target)}
-	own, ok := m.Resolve(w.gitDir)
-	w.Outside = isPointer && own != m.Root
+func (d Dirs) FindWorkTree() WorkTree {
+	target, isPointer := strings.CutPrefix(ReadSmall(d.Root+"/.git"), "gitdir: ")
+	w := WorkTree{gitDir: pointedAt(d.Root, target)}
+	own, ok := d.Resolve(w.gitDir)
+	w.Outside = isPointer && own != d.Root
 	if w.Linked = w.Outside && path.Base(path.Dir(w.gitDir)) == "worktrees"; !w.Linked || !ok {
 		return w
 	}
-	common, _ := m.Resolve(pointedAt(own, m.ReadSettings(own+"/commondir")))
-	back := pointedAt(own, m.ReadSettings(own+"/gitdir"))
+	common, _ := d.Resolve(pointedAt(own, d.ReadSettings(own+"/commondir")))
+	back := pointedAt(own, d.ReadSettings(own+"/gitdir"))
 	top, _ := os.Stat(path.Dir(back))
-	root, _ := os.Stat(m.Root)
+	root, _ := os.Stat(d.Root)
 	if path.Base(back) == ".git" && os.SameFile(top, root) && common+"/worktrees" == path.Dir(own) && exists(common+"/objects") {
 		w.Repository = message.Repository{Dir: common, Own: own[len(common)+1:]}
 	}

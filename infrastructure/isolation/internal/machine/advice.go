@@ -66,7 +66,7 @@ func (m *Machine) Diagnose(tools []string, overlays bool) []domain.Notice {
 	notices := m.repositoryNotices()
 	var off, readOnly []string
 	for _, tool := range tools {
-		layout := host.NewLayout(m.Layout.Machine)
+		layout := host.NewLayout(m.Layout.Dirs)
 		if dirs := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Shown(true).Dirs; len(dirs) == 0 {
 			continue
 		}

@@ -77,7 +77,7 @@ func New(options Options) (*Machine, error) {
 	m.Home = path.Join(m.scratchDir, homeName)
 	m.Slot = sync.OnceValues(func() (*scratch.Slot, error) { return m.claimSlot(homeName) })
 	m.meter = scratch.NewMeter(m.scratchDir, path.Join(state, "scratch-size"), m.Limits.Scratch)
-	m.Layout = host.NewLayout(host.Machine{Root: options.Root, State: state, Home: userHome})
+	m.Layout = host.NewLayout(host.Dirs{Root: options.Root, State: state, Home: userHome})
 	m.search = m.Layout.GrantToolchains(os.Getenv("PATH"))
 	for _, name := range options.ReadPaths {
 		m.Layout.Grant(name)
@@ -88,7 +88,7 @@ func New(options Options) (*Machine, error) {
 	}
 	m.certificates = host.NewCertificates(m.Layout)
 	m.certificateEnv, m.Caches = m.certificates.CarryVariables(), caches.Find(options.Caches, m.Layout, m.certificates)
-	m.Git = gitview.New(host.Find("git", m.search.Trusted), m.Layout.Machine, path.Join(state, "staged-masks"))
+	m.Git = gitview.New(host.Find("git", m.search.Trusted), m.Layout.Dirs, path.Join(state, "staged-masks"))
 	if m.WorkTree = m.Layout.FindWorkTree(); options.ShowsRepository && m.WorkTree.Repository.Dir != "" {
 		m.Layout.ReachRepository(m.WorkTree)
 		m.Repository = m.WorkTree.Repository
@@ -99,7 +99,7 @@ func New(options Options) (*Machine, error) {
 
 // SealedLayout returns what a sealed process may read.
 func (m *Machine) SealedLayout(sealed *port.Sealed) *host.Layout {
-	layout := host.NewLayout(m.Layout.Machine)
+	layout := host.NewLayout(m.Layout.Dirs)
 	for _, name := range sealed.ReadPaths {
 		layout.Grant(name)
 	}
@@ -112,7 +112,7 @@ func (m *Machine) NewPrivate() string { return path.Join(m.scratchDir, "run-"+ra
 func (m *Machine) claimSlot(name string) (*scratch.Slot, error) {
 	slot, err := scratch.Claim(m.scratchDir, name)
 	if err != nil {
-		return nil, ErrNoState(err)
+		return nil, StateError(err)
 	}
 	scratch.Empty(path.Join(slot.Dir, message.TmpName)) // a server that was killed has left it
 	m.claimed.Store(slot)
@@ -127,13 +127,13 @@ func (m *Machine) LastingTmp() (string, error) {
 	}
 	tmp := path.Join(slot.Dir, message.TmpName)
 	if err := os.MkdirAll(tmp, 0o700); err != nil {
-		return "", ErrNoState(err)
+		return "", StateError(err)
 	}
 	return tmp, nil
 }
 
-// ErrNoState explains a failure to write in the state directory.
-func ErrNoState(cause error) error {
+// StateError explains a failure to write in the state directory.
+func StateError(cause error) error {
 	return domain.Unavailable.Wrapf(cause, "the commands' files cannot be kept in the state directory; set MCP_SANDBOX_STATE_DIR to one that is writable")
 }
 
