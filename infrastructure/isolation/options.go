@@ -55,16 +55,13 @@ type Forwarder interface {
 	Forward(l net.Listener, inward bool, dial func(context.Context) (net.Conn, error))
 }
 
-// Proxy is a command's way to the hosts that it may reach.
+// Proxy is a command's way to the hosts that it may reach. To honour a launch's Granted, it also needs the method
+//
+//	ServeGranted(l net.Listener, refused func(host string), granted func(host string) bool)
 type Proxy interface {
 	// Serve answers a command's connections until l is closed, and tells which hosts it refuses.
 	Serve(l net.Listener, refused func(host string))
 
 	// Bypass returns the value of NO_PROXY.
 	Bypass() string
-}
-
-// GrantingProxy is a Proxy that can honour a launch's Granted.
-type GrantingProxy interface {
-	ServeGranted(l net.Listener, refused func(host string), granted func(host string) bool)
 }

@@ -49,7 +49,7 @@ func (i *Isolator) launch(ctx context.Context, s *site, pool *pool, request *mes
 	wiring.start()
 	if listener != nil {
 		p.proxyPort = listener.Addr().(*net.TCPAddr).Port
-		go Serve(i.options.Proxy, listener, p.refused.Add, launch.Granted)
+		go machine.ServeProxy(i.options.Proxy, listener, p.refused.Add, launch.Granted)
 	}
 	i.running.Add(s.machine, p, launch.Sealed == nil || !pool.namespaces)
 	go func() {

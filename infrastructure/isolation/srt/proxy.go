@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
 )
 
 // serveProxy answers on a library's port for one process.
@@ -19,7 +19,7 @@ func (i *Isolator) serveProxy(l *library, p *process, granted func(host string) 
 	_ = l.proxy.SetDeadline(time.Time{})
 	lent := lentListener{l.proxy}
 	var serving sync.WaitGroup
-	serving.Go(func() { isolation.Serve(i.options.Proxy, lent, p.refused.Add, granted) })
+	serving.Go(func() { machine.ServeProxy(i.options.Proxy, lent, p.refused.Add, granted) })
 	return func() {
 		_ = lent.Close()
 		serving.Wait()
