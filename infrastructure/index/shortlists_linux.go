@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 )
 
 // minShortlisted is the number of directories below which listing them all is as quick as reading the file.
@@ -115,11 +115,5 @@ func (s *shortlists) Save() {
 		data = append(append(append(append(data, dir...), 0), list...), 0)
 	}
 	binary.LittleEndian.PutUint32(data, crc32.ChecksumIEEE(data[crc32.Size:]))
-	draft, err := os.CreateTemp(filepath.Dir(s.file), filepath.Base(s.file)+"-")
-	if err != nil {
-		return
-	}
-	if _, err = draft.Write(data); draft.Close() != nil || err != nil || os.Rename(draft.Name(), s.file) != nil {
-		_ = os.Remove(draft.Name())
-	}
+	statedir.SaveCache(s.file, data)
 }

@@ -44,6 +44,22 @@ func Exclusively(path string, do func() error) error {
 	return do()
 }
 
+// SaveCache replaces a file so that other processes read the old content or the new. It does not sync, and leaves
+// the old file if it fails, since a cache that is lost costs only time.
+func SaveCache(path string, content []byte) {
+	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+"-")
+	if err != nil {
+		return
+	}
+	_, err = draft.Write(content)
+	if err = errors.Join(err, draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name())
+	}
+}
+
 // Full returns the error for a disk with no room.
 func Full(cause error) error {
 	return domain.Unavailable.Wrapf(errors.Join(domain.ErrDiskFull, cause), "the disk that holds the state directory is full; "+

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -36,14 +37,7 @@ func (c *cache) get(key string) ([]message.File, bool) {
 
 func (c *cache) put(key string, files []message.File) {
 	c.key, c.files = key, files
-	draft, err := os.CreateTemp(path.Dir(c.file), path.Base(c.file)+"-")
-	if err != nil {
-		return
-	}
-	_, err = draft.Write(append([]byte(key), message.Encode(&c.files)...))
-	if draft.Close() != nil || err != nil || os.Rename(draft.Name(), c.file) != nil {
-		_ = os.Remove(draft.Name())
-	}
+	statedir.SaveCache(c.file, append([]byte(key), message.Encode(&c.files)...))
 }
 
 // keyOf names the masks and the state of each index.
