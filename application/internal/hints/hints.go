@@ -1,3 +1,6 @@
+// Package hints finds, in what a failed command printed, the paths, hosts and ports that the sandbox kept from it.
+// The kernel does not report its refusals, so the command's own complaints are the only evidence. Without any,
+// there is no hint.
 package hints
 
 import (
