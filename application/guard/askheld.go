@@ -18,9 +18,10 @@ func (g *Guard) heldQuestion(command string, notices []domain.Notice) *Question 
 		q = g.showHeld(slices.DeleteFunc(offerable, func(change domain.HeldChange) bool { return change.Kind == domain.Missing }))
 		q.Partial = true
 	}
-	if q.Command = command; len(q.held) == 0 {
+	if len(q.held) == 0 {
 		return nil
 	}
+	q.Command = command
 	return q
 }
 

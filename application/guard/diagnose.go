@@ -21,11 +21,12 @@ func (g *Guard) Diagnose(ctx context.Context) (notices []domain.Notice) {
 			return entry.Kind != domain.Missing
 		}))
 	}
-	plan, _ := g.runner.Masks.Plan(g.runner.Masks.Current(), tier, masks.Access{}) // Tier has made it once
-	if dotenvs := slices.DeleteFunc(slices.Clone(plan.View.Masked), func(path domain.RelativePath) bool {
+	plan, _ := g.runner.Masks.Plan(g.runner.Masks.Current(), tier, masks.Access{}) // Tier has just made this plan without an error
+	dotenvs := slices.DeleteFunc(slices.Clone(plan.View.Masked), func(path domain.RelativePath) bool {
 		breach, _ := plan.RestrictionOver(path)
 		return !domain.IsDotenv(path) || breach.Rule != domain.SecretRule
-	}); len(dotenvs) > 0 && tier.Masks && !tier.BlankMasks {
+	})
+	if len(dotenvs) > 0 && tier.Masks && !tier.BlankMasks {
 		notices = append(notices, domain.Notice{Kind: domain.SecretsStoodIn, Paths: dotenvs})
 	}
 	return notices

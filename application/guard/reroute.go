@@ -65,7 +65,8 @@ func (d *delayedOutput) Write(data []byte) (int, error) {
 	if d.released {
 		return d.to.Write(data)
 	}
-	if d.data.Write(data); d.data.Len() > maxDelayedOutput {
+	d.data.Write(data)
+	if d.data.Len() > maxDelayedOutput {
 		return len(data), d.release()
 	}
 	return len(data), nil

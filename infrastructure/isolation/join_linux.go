@@ -58,7 +58,8 @@ func (p *pool) join(ctx context.Context, register *commons.Register) *helper {
 	}
 	// Entering the neighbour's mounts takes one capability more.
 	pid, err := neighbour.StartHelper(helperEnv(), append(helperCapabilities(), unix.CAP_SYS_CHROOT), int(theirs.Fd()))
-	if _ = theirs.Close(); err != nil {
+	_ = theirs.Close()
+	if err != nil {
 		_ = control.Close()
 		return nil
 	}

@@ -34,7 +34,8 @@ func (c *crawl) workTree(dir domain.RelativePath) {
 	if marker.Kind == domain.Link {
 		marker, _ = c.follow(dir, directory)
 	}
-	switch c.tree = dir; marker.Kind {
+	c.tree = dir
+	switch marker.Kind {
 	case domain.Directory:
 		c.repository(marker.Path)
 	case domain.File:

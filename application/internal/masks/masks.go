@@ -159,7 +159,8 @@ func (p *Plan) restrict(path domain.RelativePath, why restriction) {
 	default:
 		return
 	}
-	if p.rules[why.rule]++; !p.why[path].masked {
+	p.rules[why.rule]++
+	if !p.why[path].masked {
 		p.why[path] = why
 	}
 }

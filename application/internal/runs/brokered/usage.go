@@ -55,7 +55,8 @@ func (t *Tracker) measure(ctx context.Context) (err error) {
 		suspects = slices.AppendSeq(suspects, maps.Keys(r.ledger.writtenDirs))
 	}
 	exact := time.Since(before.exactAt) > exactEvery
-	if t.usage.suspects = (disk.PathSet{}); exact {
+	t.usage.suspects = disk.PathSet{}
+	if exact {
 		t.usage.exactAt = time.Now()
 	}
 	t.mu.Unlock()

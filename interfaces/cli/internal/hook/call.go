@@ -106,7 +106,8 @@ func Parse(client Client, text []byte, servers []string) (*Call, error) {
 		return c, nil
 	case !filepath.IsAbs(e.Cwd):
 		return nil, errors.New("the event's cwd is not an absolute path")
-	case json.Unmarshal(e.Input, &c.input) != nil:
+	}
+	if json.Unmarshal(e.Input, &c.input) != nil {
 		return nil, errors.New("the event's tool_input is not an object")
 	}
 	if err := c.readTool(); err != nil {
@@ -115,7 +116,8 @@ func Parse(client Client, text []byte, servers []string) (*Call, error) {
 	if len(c.Edits) > 0 && e.Use == "" {
 		return nil, errors.New("the event has no tool_use_id, so the edit could not enter history")
 	}
-	if c.ID = e.Session + " " + e.Use; c.Done {
+	c.ID = e.Session + " " + e.Use
+	if c.Done {
 		c.Shell, c.Reads = nil, nil
 	}
 	return c, nil

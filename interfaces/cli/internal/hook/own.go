@@ -27,7 +27,8 @@ func (c *Call) OwnPlaces(writing bool) (places []Place) {
 			continue
 		}
 		tmp = filepath.Join(tmp, "claude-"+strconv.Itoa(os.Getuid()), project)
-		if places = append(places, Place{tmp, "*/scratchpad"}); !writing {
+		places = append(places, Place{tmp, "*/scratchpad"})
+		if !writing {
 			places = append(places, Place{tmp, "*"})
 		}
 	}

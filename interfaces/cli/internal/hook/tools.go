@@ -63,7 +63,8 @@ func (c *Call) readBash() error {
 	if milliseconds < 0 {
 		return errors.New("tool_input.timeout is not " + what)
 	}
-	if c.Shell.Untimed = background; milliseconds > 0 {
+	c.Shell.Untimed = background
+	if milliseconds > 0 {
 		c.Shell.Timeout = time.Duration(min(max(milliseconds, 1), longest)) * time.Millisecond
 	}
 	return nil
