@@ -5,9 +5,8 @@ package application
 import (
 	"context"
 
-	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
-
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 

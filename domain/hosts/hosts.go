@@ -94,7 +94,7 @@ func badLabel(label string) bool {
 	})
 }
 
-// List is a parsed ALLOWED_DOMAINS. The zero value allows nothing.
+// List is the hosts that the owner allows. The zero value allows nothing.
 type List struct{ patterns []pattern }
 
 type pattern struct {

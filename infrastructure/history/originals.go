@@ -15,7 +15,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 )
 
-// originalsLife is how long an edit may wait for the person's leave. One that they refuse is never taken.
+// originalsLife is how long an edit may wait for the person's approval. Nobody takes the originals of one that they refuse.
 const originalsLife = 24 * time.Hour
 
 // Originals implements port.Originals, with a file for each edit.

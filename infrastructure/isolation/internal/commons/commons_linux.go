@@ -24,7 +24,7 @@ const (
 	patience = 3 * time.Second
 )
 
-// Register is the list of members, locked, so that two processes which start together do not each found a commons.
+// Register is the list of members, locked, so that two processes which start together find each other.
 type Register struct {
 	dir      string
 	lock     *os.File

@@ -23,7 +23,7 @@ type Certificates struct {
 	Files  []message.File // in HOME
 }
 
-// NewCertificates returns none.
+// NewCertificates returns a Certificates that has carried nothing yet.
 func NewCertificates(layout *Layout) *Certificates { return &Certificates{layout: layout} }
 
 // CarryVariables returns the user's variables, as NAME=value, with the values that Carry gives.

@@ -1,4 +1,4 @@
-// Package host decides what a confined process gets from the machine: paths, files and variables.
+// Package host decides which of the host's paths, files and variables a confined process may have.
 package host
 
 import (

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
-// Explain is port.Advisor's, apart from ports.
+// Explain does the work of port.Advisor's Explain, except for ports, which only one tier can open.
 func (m *Machine) Explain(complaints port.Complaints) (notices []domain.Notice) {
 	inRepository := func(name string) bool { return message.Within(name, m.WorkTree.Repository.Dir) }
 	if complaints.NoRepository && m.Repository.Dir == "" || !m.Repository.Writable && slices.ContainsFunc(complaints.Unwritten, inRepository) {
@@ -61,7 +61,7 @@ func (m *Machine) repositoryNotices() []domain.Notice {
 	return nil
 }
 
-// Diagnose is port.Advisor's, for a tier that has overlays or not.
+// Diagnose does the work of port.Advisor's Diagnose. overlays says whether the tier shows caches copy-on-write.
 func (m *Machine) Diagnose(tools []string, overlays bool) []domain.Notice {
 	notices := m.repositoryNotices()
 	var off, readOnly []string

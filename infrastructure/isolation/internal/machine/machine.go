@@ -31,7 +31,7 @@ type Options struct {
 	ShowsRepository, WritesRepository bool // of a root that is a linked work tree
 }
 
-// Machine is safe for concurrent use.
+// Machine is what one root's processes get from the host. It is found once, and is safe for concurrent use.
 type Machine struct {
 	Layout *host.Layout
 	Shell  host.Shell

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package scratch measures and empties the directories on disk that commands may fill.
+// Package scratch prepares, measures and empties the directories on disk that commands may fill.
 // A command may be changing them meanwhile, so it works through handles and follows no link.
 package scratch
 
