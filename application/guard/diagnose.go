@@ -21,7 +21,7 @@ func (g *Guard) Diagnose(ctx context.Context) (notices []domain.Notice) {
 			return entry.Kind != domain.Missing
 		}))
 	}
-	plan, _ := g.runner.Masks.Plan(g.runner.Masks.Current(), tier, masks.Access{}) // Tier has just made this plan without an error
+	plan, _ := g.runner.Masks.Plan(g.runner.Masks.Current(), tier, masks.Access{}) // Tier has just made such a plan without an error
 	dotenvs := slices.DeleteFunc(slices.Clone(plan.View.Masked), func(path domain.RelativePath) bool {
 		breach, _ := plan.RestrictionOver(path)
 		return !domain.IsDotenv(path) || breach.Rule != domain.SecretRule
