@@ -38,9 +38,9 @@ func (p *Policy) IsSecret(path RelativePath) bool { return p.isSecret(path, fold
 // StandInTitle is the first line of what commands read in place of a dotenv file.
 const StandInTitle = "# This is a stand-in. The real file holds secrets, and mcp-sandbox keeps it from commands."
 
-// IsMadeFromStandIn reports whether content still has a good part of either line of a stand-in.
+// IsMadeFromStandIn reports whether content still has either end of the first line of a stand-in.
 func IsMadeFromStandIn(content []byte) bool {
-	return slices.ContainsFunc([]string{"# This is a stand-in.", "keeps it from commands.", "_COMMAND_SECRETS."}, func(part string) bool {
+	return slices.ContainsFunc([]string{"# This is a stand-in.", "keeps it from commands."}, func(part string) bool {
 		return bytes.Contains(content, []byte(part))
 	})
 }
