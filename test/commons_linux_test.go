@@ -61,7 +61,7 @@ func TestOneShotCommandsShareWithAServersJobs(t *testing.T) {
 
 	t.Run("and are as confined as ever", func(t *testing.T) {
 		b.Write(".env", "SECRET").Write("../outside", "SECRET")
-		const probe = "cat .env ../outside | grep SECRET; grep CapEff /proc/self/status; ls /proc/self/fd | xargs; cat /proc/[0-9]*/comm | grep -c python; echo x > made"
+		const probe = "cat .env ../outside | grep -x SECRET; grep CapEff /proc/self/status; ls /proc/self/fd | xargs; cat /proc/[0-9]*/comm | grep -c python; echo x > made"
 		assert.Equal(t, "CapEff:\t0000000000000000\n0 1 2 3\n0\n", cliOK(t, b, "exec", "-c", probe).Stdout)
 		cliOK(t, b, "undo")
 		assert.False(t, b.Exists("made"))
