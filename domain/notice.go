@@ -74,6 +74,7 @@ const (
 	CachesReadOnly                             // likewise, and they can only be shown read-only
 	SecretsStoodIn                             // commands read a stand-in for the dotenv files at Paths
 	StandInDropped                             // what it wrote at Paths was made from a stand-in, and is not held
+	CacheWithheld                              // the downloads of the tool in Names would show a password
 )
 
 // Breach is a path at which a run broke a rule.

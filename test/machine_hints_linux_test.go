@@ -51,4 +51,7 @@ func TestDoctorSaysWhatWillNotWorkInTheProject(t *testing.T) {
 	}
 	assert.Regexp(t, `below the top.*--host-caches go shows.*--command-secrets ".env"`, advice())
 	assert.NotRegexp(t, "host-caches|command-secrets", advice("--profile", "project", "--command-secrets", ".env"))
+
+	b.Write("app/pom.xml", "").Write("../home/.m2/settings.xml", "<settings><mirrors><mirror><url>https://me:secret@a.example</url></mirror></mirrors></settings>")
+	assert.Contains(t, advice("--profile", "project"), "what maven has downloaded, because")
 }

@@ -33,6 +33,8 @@ func machineNotice(n domain.Notice) string {
 		return fmt.Sprintf("The root is below the top of its repository, so git finds none. With --root %q git works, and --write-dirs %q then keeps changes to this folder.", n.Names[0], n.Names[1]+",.git")
 	case domain.CachesOff:
 		return "Commands do not see what " + names + " has downloaded on this machine; --host-caches " + list + " shows it."
+	case domain.CacheWithheld:
+		return "Commands do not see what " + names + " has downloaded, because its settings have a password in an address, which it notes beside downloads. Keep the password apart from the address."
 	case domain.CachesReadOnly:
 		return "The downloads of " + names + " cannot be shown copy-on-write here, so a tool that writes to its cache, or has a network, starts with an empty one."
 	case domain.StandInDropped:

@@ -16,6 +16,8 @@ import (
 
 // Found is the caches and settings of some tools.
 type Found struct {
+	Withheld bool // a cache is left out, since it would show a password
+
 	layout       *host.Layout
 	certificates *host.Certificates
 

@@ -60,7 +60,8 @@ func (f *Found) findMaven() {
 			f.write(".m2/settings.xml", string(kept)+"\n")
 		}
 	}
-	if !settings.hasCredentials() { // Maven notes the whole address beside each download that failed, anywhere in the repository
+	f.Withheld = settings.hasCredentials() // Maven notes the whole address beside each download that failed, anywhere in the repository
+	if !f.Withheld {
 		f.add(cache{dir: f.expand(cmp.Or(repository, "~/.m2/repository")), link: ".m2/repository"})
 	}
 	f.add(cache{dir: f.place("~/.m2", "MAVEN_USER_HOME") + "/wrapper", link: ".m2/wrapper"})

@@ -67,7 +67,11 @@ func (m *Machine) Diagnose(tools []string, overlays bool) []domain.Notice {
 	var off, readOnly []string
 	for _, tool := range tools {
 		layout := host.NewLayout(m.Layout.Dirs)
-		if dirs := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Shown(true).Dirs; len(dirs) == 0 {
+		found := caches.Find([]string{tool}, layout, host.NewCertificates(layout))
+		if found.Withheld {
+			notices = append(notices, domain.Notice{Kind: domain.CacheWithheld, Names: []string{tool}})
+		}
+		if len(found.Shown(true).Dirs) == 0 {
 			continue
 		}
 		if !slices.Contains(m.options.Caches, tool) {
