@@ -47,6 +47,8 @@ func networkOf(sockets *socket) network {
 		if len(fds) == 0 {
 			return errors.Join(err, unix.EAFNOSUPPORT)
 		}
+		// As on Go's own sockets. Without it, a port that another process has just given up stays taken for a minute.
+		_ = unix.SetsockoptInt(fds[0], unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
 		return errors.Join(conn.Control(func(fd uintptr) { err = unix.Dup3(fds[0], int(fd), unix.O_CLOEXEC) }), err)
 	}}
 }
