@@ -81,6 +81,7 @@ type View struct {
 	Writable []domain.RelativePath // directories that may be written; empty is a read-only root
 	Frozen   []domain.RelativePath // read-only, with all beneath, though inside a writable directory
 	Masked   []domain.RelativePath // unreadable and unwritable, with all beneath
+	Unstaged []domain.RelativePath // secrets that are readable all the same, which git is to pass over
 }
 
 // Process is a confined process and all its descendants.
@@ -105,13 +106,13 @@ type Observer interface {
 	Notices() []domain.Notice
 }
 
-// Surveyor is an Isolator that can tell what it keeps from processes outside the root.
-type Surveyor interface {
+// Advisor is an Isolator that can tell what it keeps from processes outside the root.
+type Advisor interface {
 	// Explain returns a notice for each complaint of which the confinement is the cause.
 	Explain(complaints Complaints) []domain.Notice
 
-	// Survey returns what will not work in this root, for a project that uses the given domain.CacheTools.
-	Survey(ctx context.Context, tools []string) []domain.Notice
+	// Diagnose returns what will not work in this root, for a project that uses the given domain.CacheTools.
+	Diagnose(ctx context.Context, tools []string) []domain.Notice
 }
 
 // Complaints are what a process that failed has said that it could not reach.

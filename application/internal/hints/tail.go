@@ -1,12 +1,11 @@
-// Package hints finds, in what a failed command printed, the paths, hosts and ports that the sandbox kept from it.
-// The kernel does not report its refusals, so the command's own complaints are the only evidence. Without any,
-// there is no hint.
 package hints
 
 import (
 	"io"
 	"reflect"
 	"sync"
+
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 )
 
 const tailSize = 16 << 10
@@ -28,7 +27,7 @@ func (t *Tail) Watch(stdout, stderr io.Writer) (io.Writer, io.Writer) {
 
 // IsFile reports whether a stream is one that a process would write itself.
 func IsFile(stream io.Writer) bool {
-	_, isFile := stream.(interface{ Fd() uintptr })
+	_, isFile := stream.(port.Descriptor)
 	return isFile
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -36,14 +37,7 @@ func (c *cache) get(key string) ([]message.File, bool) {
 
 func (c *cache) put(key string, files []message.File) {
 	c.key, c.files = key, files
-	draft, err := os.CreateTemp(path.Dir(c.file), path.Base(c.file)+"-")
-	if err != nil {
-		return
-	}
-	_, err = draft.Write(append([]byte(key), message.Encode(&c.files)...))
-	if draft.Close() != nil || err != nil || os.Rename(draft.Name(), c.file) != nil {
-		_ = os.Remove(draft.Name())
-	}
+	statedir.SaveCache(c.file, append([]byte(key), message.Encode(&c.files)...))
 }
 
 // keyOf names the masks and the state of each index.
@@ -51,7 +45,7 @@ func (g *Git) keyOf(repositories []*repository) string {
 	hash := sha256.New()
 	for _, r := range repositories {
 		fmt.Fprintf(hash, "%s\x00%d\x00%s\x00", r.dir, len(r.masks), strings.Join(r.masks, "\x00"))
-		gitDir := checkoutAt(path.Join(g.machine.Root, r.dir)).gitDir
+		gitDir := checkoutAt(path.Join(g.dirs.Root, r.dir)).gitDir
 		// A new index can reuse an inode within one tick of the clock, but it ends in its own checksum.
 		var stat unix.Stat_t
 		_ = unix.Stat(gitDir+"/index", &stat)

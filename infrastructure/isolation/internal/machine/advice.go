@@ -14,7 +14,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
-// Explain is port.Surveyor's, apart from ports.
+// Explain does the work of port.Advisor's Explain, except for ports, which only one tier can open.
 func (m *Machine) Explain(complaints port.Complaints) (notices []domain.Notice) {
 	inRepository := func(name string) bool { return message.Within(name, m.WorkTree.Repository.Dir) }
 	if complaints.NoRepository && m.Repository.Dir == "" || !m.Repository.Writable && slices.ContainsFunc(complaints.Unwritten, inRepository) {
@@ -61,12 +61,12 @@ func (m *Machine) repositoryNotices() []domain.Notice {
 	return nil
 }
 
-// Survey is port.Surveyor's, for a tier that has overlays or not.
-func (m *Machine) Survey(tools []string, overlays bool) []domain.Notice {
+// Diagnose does the work of port.Advisor's Diagnose. overlays says whether the tier shows caches copy-on-write.
+func (m *Machine) Diagnose(tools []string, overlays bool) []domain.Notice {
 	notices := m.repositoryNotices()
 	var off, readOnly []string
 	for _, tool := range tools {
-		layout := host.NewLayout(m.Layout.Machine)
+		layout := host.NewLayout(m.Layout.Dirs)
 		if dirs := caches.Find([]string{tool}, layout, host.NewCertificates(layout)).Shown(true).Dirs; len(dirs) == 0 {
 			continue
 		}
