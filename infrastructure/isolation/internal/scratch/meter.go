@@ -11,8 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// staleAfter bounds how long growth can hide behind what others delete from the same disk.
-const staleAfter = 2 * time.Minute
+// Growth can hide behind what others delete from the same disk. So figures are trusted only for a hundred times as long
+// as the walk took, within these bounds.
+const (
+	leastTrust = 2 * time.Second
+	mostTrust  = 2 * time.Minute
+)
 
 // Meter tells cheaply whether a directory has passed its limit. Walking it is slow, so the walk waits
 // until the disk has lost enough free space for that to be possible. The last figures are kept in a
@@ -23,6 +27,7 @@ type Meter struct {
 
 	mu                   sync.Mutex
 	used, free, measured int64
+	trusted              time.Duration
 }
 
 // NewMeter returns a meter of dir that keeps its figures in the file record.
@@ -38,11 +43,13 @@ func (m *Meter) Exceeded(leisure bool) bool {
 	if !m.needsWalk(free, leisure) {
 		return false
 	}
+	began := time.Now()
 	used := Size(m.dir) // without the lock, so that no command waits for another's walk
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.used, m.free, m.measured = used, free, time.Now().Unix()
-	_ = os.WriteFile(m.record, fmt.Appendln(nil, m.used, m.free, m.measured), 0o600)
+	m.trusted = min(100*time.Since(began), mostTrust)
+	_ = os.WriteFile(m.record, fmt.Appendln(nil, m.used, m.free, m.measured, int64(m.trusted)), 0o600)
 	return used > m.limit
 }
 
@@ -51,9 +58,9 @@ func (m *Meter) needsWalk(free int64, leisure bool) bool {
 	defer m.mu.Unlock()
 	if m.measured == 0 {
 		record, _ := os.ReadFile(m.record)
-		_, _ = fmt.Sscan(string(record), &m.used, &m.free, &m.measured)
+		_, _ = fmt.Sscan(string(record), &m.used, &m.free, &m.measured, (*int64)(&m.trusted))
 	}
 	m.free = max(m.free, free)
-	stale := m.measured == 0 || leisure && time.Since(time.Unix(m.measured, 0)).Abs() > staleAfter
+	stale := m.measured == 0 || leisure && time.Since(time.Unix(m.measured, 0)).Abs() > max(m.trusted, leastTrust)
 	return stale || m.used+m.free-free > m.limit
 }
