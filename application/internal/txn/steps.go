@@ -3,7 +3,6 @@ package txn
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -40,7 +39,7 @@ func (t *Txn) PutFile(current domain.Entry, content io.Reader, attributes port.A
 }
 
 // PutBytes is PutFile for content that history also keeps, to show it in a diff.
-// Of a sizeable file, the digest and history's copies are made while the draft waits for the disk.
+// Of a sizeable file, history's copies and the draft wait for the disk together.
 func (t *Txn) PutBytes(current domain.Entry, content []byte, attributes port.Attributes) error {
 	if current.Size < minKeptAhead {
 		if err := t.PutFile(current, bytes.NewReader(content), attributes); err != nil {
@@ -49,17 +48,14 @@ func (t *Txn) PutBytes(current domain.Entry, content []byte, attributes port.Att
 		return t.KeepForDiff(content)
 	}
 	var ahead errgroup.Group
-	var digest domain.Digest
 	ahead.Go(func() error {
 		defer t.keepAhead(current)
-		digest = sha256.Sum256(content)
 		return t.KeepForDiff(content)
 	})
-	draft, state, err := t.writer.draftUnhashed(current.Path, bytes.NewReader(content), attributes)
+	draft, state, err := t.writer.draftFile(current.Path, bytes.NewReader(content), attributes)
 	if err = cmp.Or(err, ahead.Wait()); err != nil {
 		return t.Fail(err)
 	}
-	state.Digest = digest
 	return t.Fail(t.put(current, draft, state))
 }
 
