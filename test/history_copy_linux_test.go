@@ -12,17 +12,25 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/test/internal/harness"
 )
 
-// A container that has a single file mounted goes on writing the replaced one, as this descriptor does.
-func TestAReplacedFileThatIsWrittenLaterCanStillBeUndone(t *testing.T) {
-	t.Parallel()
+// A container that has a single file mounted goes on writing it after it has lost its name, as this descriptor does.
+func TestADisplacedFileThatIsWrittenLaterCanStillBeUndone(t *testing.T) {
 	old := strings.Repeat("old line\n", 30_000)
-	b := harness.New(t).Write("large", old)
-	held, err := os.Open(b.Path("large"))
-	require.NoError(t, err)
-	defer held.Close()
-	s := b.Serve()
-	s.OK("write_file", harness.Args{"path": "large", "content": "new"})
-	require.NoError(t, os.WriteFile(fmt.Sprint("/proc/self/fd/", held.Fd()), []byte("late"), 0o600))
-	s.OK("undo", nil)
-	assert.Equal(t, old, b.Read("large"))
+	for tool, args := range map[string]harness.Args{
+		"write_file":  {"path": "large", "content": "new"},
+		"delete_file": {"path": "large"},
+		"run_command": {"command": "rm large"},
+	} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			b := harness.New(t).Write("large", old)
+			held, err := os.Open(b.Path("large"))
+			require.NoError(t, err)
+			defer held.Close()
+			s := serveBrokered(t, b, "namespaces")
+			s.OK(tool, args)
+			require.NoError(t, os.WriteFile(fmt.Sprint("/proc/self/fd/", held.Fd()), []byte("late"), 0o600))
+			s.OK("undo", nil)
+			assert.Equal(t, old, b.Read("large"))
+		})
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/space"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 )
 
@@ -120,12 +121,13 @@ func (l *traceLog) openKeptFile(id int64) (io.ReadCloser, int64, error) {
 	return nil, 0, explainTrace(err)
 }
 
-// keptFile is content that is in the state directory already, so that Put need not copy it.
+// keptFile is content that is in the state directory already, so that Put can do without a copy.
 type keptFile struct{ *os.File }
 
-// putKept gives a kept file a second name as content. It reports false if the file must be copied after all.
+// putKept gives a kept file a second name as content if the disk has no room for a copy, and otherwise reports false.
+// A copy is safer: a container that has the file mounted can still write it, and nothing shows that.
 func (s *Store) putKept(kept keptFile, size int64) (digest domain.Digest, done bool, err error) {
-	if size <= maxInline || !isSettled(kept.File) {
+	if size <= maxInline || hasRoomFor(s.state, size) || !isSettled(kept.File) {
 		return digest, false, nil
 	}
 	draft := filepath.Join(s.incoming, rand.Text())
@@ -145,4 +147,10 @@ func (s *Store) putKept(kept keptFile, size int64) (digest domain.Digest, done b
 	}
 	digest = domain.Digest(hasher.Sum(nil))
 	return digest, true, s.finishFile(draft, digest, size)
+}
+
+// hasRoomFor leaves as much again, and room for the index's log.
+func hasRoomFor(dir string, size int64) bool {
+	free, err := space.Free(dir)
+	return err != nil || free > 2*size+maxLogSize
 }

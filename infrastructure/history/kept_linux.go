@@ -15,7 +15,7 @@ func openKept(name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// isSettled reports whether nothing can change a file any more: it has no other name, and nobody has it open
+// isSettled reports whether a file has no other name, and nobody has it open
 // for writing, which is when the kernel grants a lease.
 func isSettled(file *os.File) bool {
 	var stat unix.Stat_t

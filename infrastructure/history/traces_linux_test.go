@@ -29,44 +29,6 @@ func TestTracesConform(t *testing.T) {
 	})
 }
 
-func TestAKeptFileBecomesContentWithoutACopyUnlessItCouldStillChange(t *testing.T) {
-	old := strings.Repeat("old", 100_000)
-	for _, isOpen := range []bool{false, true} {
-		state := t.TempDir()
-		store := history.New(state, 1<<30)
-		defer store.Close()
-		log, err := newTraces(t, state).Begin(port.TracedRun{})
-		require.NoError(t, err)
-		location, err := log.KeepLocation(1)
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(location, []byte(old), 0o644))
-		writer, err := os.OpenFile(location, os.O_WRONLY, 0)
-		require.NoError(t, err)
-		defer writer.Close()
-		if !isOpen {
-			require.NoError(t, writer.Close())
-		}
-
-		kept, size, err := log.OpenKept(1)
-		require.NoError(t, err)
-		defer kept.Close()
-		digest, err := store.Put(kept, size)
-		require.NoError(t, err)
-		original, _ := os.Stat(location)
-		stored, _ := os.Stat(filepath.Join(state, "history", "content", digest.String()))
-		assert.Equal(t, !isOpen, os.SameFile(original, stored))
-
-		_, _ = writer.WriteString("late")
-		require.NoError(t, log.Remove())
-		content, err := store.Open(digest)
-		require.NoError(t, err)
-		defer content.Close()
-		text, err := io.ReadAll(content)
-		require.NoError(t, err)
-		assert.True(t, old == string(text))
-	}
-}
-
 func TestWhoWroteAJobsChangeIsStored(t *testing.T) {
 	store := history.New(t.TempDir(), 1<<20)
 	defer store.Close()
