@@ -5,7 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +29,11 @@ func gitBox(t *testing.T) *harness.Box {
 func awaitFile(t *testing.T, b *harness.Box, name string) {
 	t.Helper()
 	require.Eventually(t, func() bool { return b.Exists(name) }, harness.Patience, time.Millisecond, name)
+}
+
+func awaitContent(t *testing.T, b *harness.Box, name, content string) {
+	t.Helper()
+	require.Eventually(t, func() bool { return b.Exists(name) && b.Read(name) == content }, harness.Patience, time.Millisecond, name)
 }
 
 // during runs a command in two halves, and has the person act between them.
@@ -213,7 +221,7 @@ func TestEachRunIsJudgedByItsOwnServersPolicy(t *testing.T) {
 		wide.during(b, "echo x > later.sh", func() { strict.OK("write_file", harness.Args{"path": "b.txt", "content": "x"}) }, "true")
 		killed := serveBrokered(t, b, tier)
 		killed.startJob("echo x > killed.sh; sleep 600")
-		awaitFile(t, b, "killed.sh")
+		awaitContent(t, b, "killed.sh", "x\n")
 		killed.Kill()
 		strict.OK("write_file", harness.Args{"path": "c.txt", "content": "x"})
 		assert.Len(t, b.Snapshot("."), 7)
@@ -312,6 +320,49 @@ func TestWhatThePersonDoesAfterAKillIsNotTheCommandsDoing(t *testing.T) {
 		next.Fails("conflict", "undo", nil)
 		assert.Equal(t, map[string]string{"a": "-rw-r--r-- new\n", "b": "-rw-r--r-- mine", "mine.exe": "-rw-r--r-- mine"}, b.Snapshot("."))
 	})
+}
+
+// On a busy machine the next server can come to a killed one's command before that has been ended.
+func TestWhatACommandWritesAsItsServerDiesIsItsOwnDoing(t *testing.T) {
+	inEachTier(t, func(t *testing.T, tier string) {
+		b := harness.New(t)
+		next, killed := serveBrokered(t, b, tier), serveBrokered(t, b, tier)
+		killed.startJob("exec 3> late; until test -e go; do :; done; echo x >&3; while :; do :; done")
+		awaitFile(t, b, "late")
+		resume := suspendChildren(t, killed.PID())
+		killed.Kill()
+		awaitContent(t, b.Write("go", ""), "late", "x\n")
+
+		time.AfterFunc(100*time.Millisecond, resume)
+		next.OK("undo", nil)
+		assert.False(t, b.Exists("late"))
+	})
+}
+
+func childrenOf(parent int) (pids []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
+	for _, name := range lists {
+		list, _ := os.ReadFile(name)
+		for field := range strings.FieldsSeq(string(list)) {
+			pid, _ := strconv.Atoi(field)
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func suspendChildren(t *testing.T, parent int) (resume func()) {
+	children := childrenOf(parent)
+	require.NotEmpty(t, children)
+	signalAll := func(signal syscall.Signal) {
+		for _, pid := range children {
+			_ = syscall.Kill(pid, signal)
+		}
+	}
+	signalAll(syscall.SIGSTOP)
+	resume = sync.OnceFunc(func() { signalAll(syscall.SIGCONT) })
+	t.Cleanup(resume)
+	return resume
 }
 
 // A sandbox that only compares has no listener of its own, and denies namespaces as Ubuntu 24.04 does.

@@ -115,6 +115,7 @@ func (l *traceLog) adopt() (orphan port.Orphan, err error) {
 	if free, err := statedir.TryLock(l.file); !free {
 		return orphan, err
 	}
+	statedir.AwaitRelease(l.file) // the run's helper may still be ending it
 	info, err := os.Stat(l.Heartbeat())
 	if err != nil {
 		return orphan, ignoreMissing(err) // its process has just finished it

@@ -165,6 +165,7 @@ func (j *Journal) readRun(id string) (port.Run, error) {
 	_, run.Own = j.own[id]
 	if !run.Own {
 		if run.Orphan, err = statedir.TryLock(file); run.Orphan {
+			statedir.AwaitRelease(file) // the run's helper may still be ending it
 			statedir.Unlock(file)
 		}
 	}

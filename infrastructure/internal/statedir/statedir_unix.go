@@ -5,6 +5,7 @@ package statedir
 import (
 	"errors"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,6 +29,21 @@ func flock(file *os.File, how int) error {
 	for {
 		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
 			return err
+		}
+	}
+}
+
+// Hold makes AwaitRelease wait until this process closes the file or ends. It takes a record lock, which on Linux is apart from Lock's.
+// Where it is not, as on NFS, nobody waits.
+func Hold(fd int) { _ = unix.FcntlFlock(uintptr(fd), unix.F_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}) }
+
+// AwaitRelease waits while another process holds the file, but not for one that is stuck. Call it with the file locked.
+func AwaitRelease(file *os.File) {
+	const patience = 5 * time.Second
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		holder := unix.Flock_t{Type: unix.F_WRLCK}
+		if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &holder) != nil || holder.Type != unix.F_RDLCK {
+			return
 		}
 	}
 }

@@ -31,6 +31,9 @@ func Unlock(file *os.File) {
 	_ = windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, lockedByte())
 }
 
+// AwaitRelease does nothing: no helper holds a file on Windows.
+func AwaitRelease(*os.File) {}
+
 // IsFull reports whether err means that the disk, or the user's share of it, is used up.
 func IsFull(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL) ||

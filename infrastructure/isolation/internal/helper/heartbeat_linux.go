@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 )
 
 // A server that is killed cannot say when its commands stopped writing. The helper can, by the time of a file that
@@ -15,8 +17,9 @@ var heartbeats = struct {
 	files map[int]bool
 }{files: map[int]bool{}}
 
-// keepHeartbeat holds a launch's file until release.
+// keepHeartbeat holds a launch's file until release, so that the next server waits for the time.
 func keepHeartbeat(fd int) (release func()) {
+	statedir.Hold(fd)
 	heartbeats.Lock()
 	defer heartbeats.Unlock()
 	heartbeats.files[fd] = true
