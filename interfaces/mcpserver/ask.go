@@ -12,6 +12,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/protocol"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/stdio"
 )
 
 // asking marks a tool after which the guard may have questions for the person. If it writes files, it is run again on a yes.
@@ -33,14 +34,14 @@ func (s *Server) canAsk(request *mcp.CallToolRequest) bool {
 func (s *Server) runAsking(ctx context.Context, t *Tool, request *mcp.CallToolRequest, progress func(string), parked *parkedCalls) *mcp.CallToolResult {
 	ctx = guard.WithAsking(ctx)
 	c := s.newCall(t)
-	s.attach(ctx, c, request.Params.Arguments, request, progress)
+	s.attach(ctx, c, stdio.Arguments(ctx, request), request, progress)
 	if request.Params.RequestState != "" || len(request.Params.InputResponses) > 0 {
 		waiting, ok := parked.take(request)
 		if !ok {
 			return c.conclude(c.App.Guard().RefuseAnswer(c.Ctx)).forSDK()
 		}
 		c = waiting.call
-		s.attach(ctx, c, request.Params.Arguments, request, progress)
+		s.attach(ctx, c, stdio.Arguments(ctx, request), request, progress)
 		return c.conclude(c.applyAnswers(waiting.questions, waiting.err, func(q *guard.Question) guard.Answer {
 			result, _ := request.Params.InputResponses[questionKey(q)].(*mcp.ElicitResult)
 			return answerOf(result)

@@ -60,7 +60,7 @@ type Call struct {
 	notes []string
 }
 
-func (s *Server) run(ctx context.Context, t *Tool, arguments []byte, request *mcp.CallToolRequest, progress func(string)) *Call {
+func (s *Server) run(ctx context.Context, t *Tool, arguments rawjson.Value, request *mcp.CallToolRequest, progress func(string)) *Call {
 	c := s.newCall(t)
 	s.attach(ctx, c, arguments, request, progress)
 	return c.conclude(c.perform())
@@ -71,7 +71,7 @@ func (s *Server) newCall(t *Tool) *Call {
 }
 
 // attach gives a call the request that it is to answer.
-func (s *Server) attach(ctx context.Context, c *Call, arguments []byte, request *mcp.CallToolRequest, progress func(string)) {
+func (s *Server) attach(ctx context.Context, c *Call, arguments rawjson.Value, request *mcp.CallToolRequest, progress func(string)) {
 	c.request, c.raw, c.canAsk = request, arguments, s.canAsk(request)
 	warn := func(warning domain.Warning) { c.warn(wording.Warning(warning)) }
 	c.Ctx = guard.WithOperation(guard.WithCaller(ctx, guard.Caller{Warning: warn, Progress: progress}), c.tool.Name())

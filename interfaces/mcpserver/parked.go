@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
 
 const maxParkedCalls = 64
@@ -34,7 +35,7 @@ type parkedCall struct {
 // add parks a call and returns its name. It forgets the oldest if there are too many.
 func (p *parkedCalls) add(c *Call, questions []*guard.Question, err error) string {
 	parked := parkedCall{rand.Text(), fingerprint(c.request), c, questions, err}
-	c.Ctx, c.request, c.raw, c.args = nil, nil, nil, nil // they may be large, and come again with the answers
+	c.Ctx, c.request, c.raw, c.args = nil, nil, rawjson.Value{}, nil // they may be large, and come again with the answers
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.calls = append(slices.Delete(p.calls, 0, max(0, len(p.calls)+1-maxParkedCalls)), parked)

@@ -107,7 +107,7 @@ func (c *Call) sayPython(run application.RowsResult) {
 }
 
 // quoteWithin returns a JSON string of about room bytes at most, which holds a whole text or else its ends.
-func quoteWithin(whole string, room int) rawjson.Value {
+func quoteWithin(whole string, room int) []byte {
 	quoted := rawjson.Quote(whole)
 	for keep := min(len(whole), room); len(quoted) > room && keep > 0; keep = keep * 3 / 4 {
 		quoted = rawjson.Quote(keepEnds(whole, text.Budget{Bytes: keep}))
@@ -185,15 +185,15 @@ func (c *Call) fitVariables(result port.PythonResult, room int) (joined []byte) 
 	for _, summary := range result.Summaries {
 		left = append(left, summary.Name)
 	}
-	for name, value := range rawjson.Value(result.Variables).Members() {
-		if len(joined)+len(name)+len(value)+len(`,"":`) > room {
+	for name, value := range rawjson.Of(result.Variables).Members() {
+		if len(joined)+len(name)+len(value.Source())+len(`,"":`) > room {
 			left = append(left, name)
 			continue
 		}
 		if joined != nil {
 			joined = append(joined, ',')
 		}
-		joined = append(append(rawjson.AppendQuote(joined, name), ':'), value...)
+		joined = append(append(rawjson.AppendQuote(joined, name), ':'), value.Source()...)
 	}
 	if left != nil {
 		c.Note("Large variables are left out: %.200s. To get one whole, make it the last expression.", strings.Join(left, ", "))

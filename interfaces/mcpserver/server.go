@@ -90,7 +90,7 @@ func (s *Server) newSDK() *mcp.Server {
 			if t.asks && s.canAsk(request) {
 				return s.runAsking(ctx, t, request, progress, parked), nil
 			}
-			return s.run(ctx, t, request.Params.Arguments, request, progress).forSDK(), nil
+			return s.run(ctx, t, stdio.Arguments(ctx, request), request, progress).forSDK(), nil
 		})
 	}
 	return sdk
@@ -161,7 +161,7 @@ func (s *Server) Call(ctx context.Context, tool string, arguments map[string]str
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		members = append(members, string(rawjson.Quote(name))+":"+string(rawjson.Quote(arguments[name]))) // json.Marshal would hide broken text
 	}
-	result := s.run(ctx, t, []byte("{"+strings.Join(members, ",")+"}"), nil, nil).result
+	result := s.run(ctx, t, rawjson.Of([]byte("{"+strings.Join(members, ",")+"}")), nil, nil).result
 	encoded, _ := json.Marshal(result.Meta) // numbers, strings and arguments always encode
 	_ = json.Unmarshal(encoded, &result.Meta)
 	return result

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
 
 const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
@@ -32,7 +33,7 @@ func serverOnDisk(t testing.TB, log io.Writer) *Server {
 
 func (s *Server) begin(t *testing.T) *Call {
 	c := s.newCall(ReadFile)
-	s.attach(t.Context(), c, nil, nil, nil)
+	s.attach(t.Context(), c, rawjson.Value{}, nil, nil)
 	return c
 }
 

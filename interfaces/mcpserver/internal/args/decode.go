@@ -18,7 +18,7 @@ const maxElements = 10_000 // of Strings and Records
 // Decode checks a call's arguments against their declarations. It fails with InvalidArgument.
 func (ps Params) Decode(arguments rawjson.Value) (Values, error) {
 	if arguments.Kind() == rawjson.Null || isBlank(arguments) {
-		return ps.decode(nil, "")
+		return ps.decode(rawjson.Value{}, "")
 	}
 	object, err := unwrap(arguments, rawjson.Object, "arguments")
 	if err != nil {
@@ -56,7 +56,7 @@ func (ps Params) decode(object rawjson.Value, prefix string) (Values, error) {
 	return values, nil
 }
 
-func isBlank(raw rawjson.Value) bool { return string(raw) == `""` }
+func isBlank(raw rawjson.Value) bool { return string(raw.Source()) == `""` }
 
 func (ps Params) unknown(prefix, name string) error {
 	advice := "the arguments are " + strings.Join(ps.Names(), ", ")
@@ -98,10 +98,10 @@ func (p Param) decode(raw rawjson.Value, label string) (any, error) {
 }
 
 func mismatch(label, want string, got rawjson.Value) error {
-	if got.Kind() == rawjson.Object || got.Kind() == rawjson.Array || len(got) > 40 {
+	if got.Kind() == rawjson.Object || got.Kind() == rawjson.Array || len(got.Source()) > 40 {
 		return domain.InvalidArgument.Errorf("%s must be %s, not %s", label, want, got.Kind())
 	}
-	return domain.InvalidArgument.Errorf("%s must be %s, not %s", label, want, strings.ToValidUTF8(string(got), "?"))
+	return domain.InvalidArgument.Errorf("%s must be %s, not %s", label, want, strings.ToValidUTF8(string(got.Source()), "?"))
 }
 
 func exactText(raw rawjson.Value, label string) (string, error) {
@@ -131,12 +131,12 @@ func decodeChoice(raw rawjson.Value, label string, choices []string) (string, er
 // scalar returns the text of a number or boolean, whether or not it came inside a string.
 func scalar(raw rawjson.Value) string {
 	switch {
-	case len(raw) > 64:
+	case len(raw.Source()) > 64:
 		return ""
 	case raw.Kind() == rawjson.String:
 		return strings.TrimSpace(raw.Name())
 	}
-	return string(raw)
+	return string(raw.Source())
 }
 
 func decodeBool(raw rawjson.Value, label string) (bool, error) {
@@ -172,14 +172,14 @@ func unwrap(raw rawjson.Value, want rawjson.Kind, label string) (rawjson.Value, 
 	if raw.Kind() == rawjson.String {
 		text, err := exactText(raw, label)
 		if err != nil {
-			return nil, err
+			return inner, err
 		}
 		if inner, err = rawjson.Parse([]byte(text)); err != nil {
-			return nil, domain.InvalidArgument.Errorf("%s must be %s, but is a string that %v", label, want, err)
+			return inner, domain.InvalidArgument.Errorf("%s must be %s, but is a string that %v", label, want, err)
 		}
 	}
 	if inner.Kind() != want {
-		return nil, mismatch(label, string(want), raw)
+		return rawjson.Value{}, mismatch(label, string(want), raw)
 	}
 	return inner, nil
 }
@@ -189,7 +189,7 @@ func keepJSON(raw rawjson.Value, want rawjson.Kind, label string) (json.RawMessa
 	if err == nil {
 		_, err = exactText(inner, label)
 	}
-	return json.RawMessage(inner), err
+	return inner.Source(), err
 }
 
 func (ps Params) decodeRecord(raw rawjson.Value, label string) (Values, error) {

@@ -72,7 +72,7 @@ var refused = map[string]string{
 
 func TestDecodeForgivesClients(t *testing.T) {
 	for sent, meant := range forgiven {
-		values, err := everyType.Decode(rawjson.Value(sent))
+		values, err := everyType.Decode(rawjson.Of([]byte(sent)))
 		require.NoError(t, err, sent)
 		got, err := values.MarshalJSON()
 		require.NoError(t, err)
@@ -82,16 +82,16 @@ func TestDecodeForgivesClients(t *testing.T) {
 
 func TestDecodeNamesTheFault(t *testing.T) {
 	for sent, want := range refused {
-		_, err := everyType.Decode(rawjson.Value(sent))
+		_, err := everyType.Decode(rawjson.Of([]byte(sent)))
 		require.ErrorIs(t, err, domain.InvalidArgument, sent)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := everyType.Decode(rawjson.Value(`{"paths":[` + strings.Repeat(`"a",`, maxElements) + `"a"]}`))
+	_, err := everyType.Decode(rawjson.Of([]byte(`{"paths":[` + strings.Repeat(`"a",`, maxElements) + `"a"]}`)))
 	assert.ErrorContains(t, err, "at most 10000")
 }
 
 func TestValues(t *testing.T) {
-	values, err := everyType.Decode(rawjson.Value(`{"head":0,"timeout":1e30,"path":"a"}`))
+	values, err := everyType.Decode(rawjson.Of([]byte(`{"head":0,"timeout":1e30,"path":"a"}`)))
 	require.NoError(t, err)
 	assert.True(t, values.Has("head"))
 	assert.Zero(t, values.Int("line"))
@@ -122,7 +122,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		proper, err := values.MarshalJSON()
 		require.NoError(t, err)
-		again, err := everyType.Decode(proper)
+		again, err := everyType.Decode(rawjson.Of(proper))
 		require.NoError(t, err)
 		same, err := again.MarshalJSON()
 		require.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 )
 
 // Quote returns text as a JSON string.
-func Quote(text string) Value { return AppendQuote(nil, text) }
+func Quote(text string) []byte { return AppendQuote(nil, text) }
 
 // AppendQuote appends text as a JSON string. Bytes that are not UTF-8 are kept, for Text to refuse.
 // It copies eight bytes at a time, since escaping is most of the cost of a large read.

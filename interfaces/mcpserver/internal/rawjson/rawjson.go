@@ -1,14 +1,12 @@
-// Package rawjson takes JSON apart without decoding it, so that a large argument is unescaped once,
+// Package rawjson takes JSON apart without decoding it, so that a large argument is read once,
 // numbers keep their digits, objects keep their order, and broken text is an error and not a U+FFFD.
 package rawjson
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"iter"
-
-	"github.com/segmentio/encoding/json"
+	"slices"
 )
 
 // MaxDepth bounds nesting, because validation recurses and Go cannot recover from a full stack.
@@ -22,8 +20,21 @@ var (
 	ErrSurrogate = errors.New(`holds half of a surrogate pair (\uD800 to \uDFFF), which is not a character`)
 )
 
-// Value is one valid JSON value with no space around it. The nil Value is an absent one.
-type Value []byte
+// Value is one valid JSON value with no space around it. The zero Value is an absent one.
+type Value struct {
+	source []byte
+	offset int              // of source in what was parsed
+	long   map[int]unquoted // the long strings of what was parsed, by their offsets
+}
+
+// Of takes source for a Value without a check, since an encoder has written it or a decoder has accepted it.
+func Of(source []byte) Value { return Value{source: source} }
+
+// Source returns the value as it was written, and nil if it is absent.
+func (v Value) Source() []byte { return slices.Clip(v.source) }
+
+// IsAbsent tells the zero Value from a null.
+func (v Value) IsAbsent() bool { return len(v.source) == 0 }
 
 // Kind is the type of a Value, worded to stand in a sentence.
 type Kind string
@@ -38,26 +49,12 @@ const (
 	Object  Kind = "an object"
 )
 
-// Parse checks that data is one JSON value. The result shares data's memory.
-func Parse(data []byte) (Value, error) {
-	data = bytes.Trim(data, " \t\r\n")
-	if len(data) > MaxDepth && (data[0] == '[' || data[0] == '{') {
-		if _, depth := containerEnd(data); depth > MaxDepth {
-			return nil, ErrTooDeep
-		}
-	}
-	if !json.Valid(data) {
-		return nil, ErrSyntax
-	}
-	return data, nil
-}
-
 // Kind tells the value's type.
 func (v Value) Kind() Kind {
-	if len(v) == 0 {
+	if v.IsAbsent() {
 		return Null
 	}
-	switch v[0] {
+	switch v.source[0] {
 	case 'n':
 		return Null
 	case 't', 'f':
@@ -78,8 +75,8 @@ func (v Value) Elements() iter.Seq[Value] {
 		if v.Kind() != Array {
 			return
 		}
-		for element, rest := next(v[1:]); element != nil && yield(element); {
-			element, rest = next(rest)
+		for element, at := v.next(1); !element.IsAbsent() && yield(element); {
+			element, at = v.next(at)
 		}
 	}
 }
@@ -90,21 +87,21 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		if v.Kind() != Object {
 			return
 		}
-		for key, rest := next(v[1:]); key != nil; key, rest = next(rest) {
+		for key, at := v.next(1); !key.IsAbsent(); key, at = v.next(at) {
 			var value Value
-			if value, rest = next(rest); !yield(key.Name(), value) {
+			if value, at = v.next(at); !yield(key.Name(), value) {
 				return
 			}
 		}
 	}
 }
 
-// Get returns the member of an object that has this name, or nil.
+// Get returns the member of an object that has this name, or an absent Value.
 func (v Value) Get(name string) Value {
 	for key, value := range v.Members() {
 		if key == name {
 			return value
 		}
 	}
-	return nil
+	return Value{}
 }

@@ -3,9 +3,12 @@ package rawjson
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,7 +18,7 @@ func TestTextIsExactOrAnError(t *testing.T) {
 	for source, want := range map[string]string{
 		`"a\nb"`: "a\nb", `"\ud83d\ude00"`: "😀", `"\\ud800"`: `\ud800`, `"\ufffd"`: "\ufffd", `"\u0000"`: "\x00", `{"b":1.50, "a":2}`: `{"b":1.50, "a":2}`,
 	} {
-		text, err := Value(source).Text()
+		text, err := Of([]byte(source)).Text()
 		require.NoError(t, err, source)
 		assert.Equal(t, want, text)
 	}
@@ -23,7 +26,7 @@ func TestTextIsExactOrAnError(t *testing.T) {
 		`"\ud83d"`: ErrSurrogate, `"\ude00\ud83d"`: ErrSurrogate, `"\uD83Dx"`: ErrSurrogate, `"\ud83d\n"`: ErrSurrogate, `"\\\udc00"`: ErrSurrogate,
 		"\"caf\xe9\"": ErrNotUTF8, "[\"\xed\xa0\x80\"]": ErrNotUTF8, string(Quote("caf\xe9")): ErrNotUTF8,
 	} {
-		_, err := Value(source).Text()
+		_, err := Of([]byte(source)).Text()
 		assert.ErrorIs(t, err, want, source)
 	}
 }
@@ -58,9 +61,9 @@ func rebuild(v Value) any {
 	case String:
 		return v.Name()
 	case Number:
-		return json.Number(v)
+		return json.Number(v.source)
 	case Boolean:
-		return string(v) == "true"
+		return string(v.source) == "true"
 	}
 	return nil
 }
@@ -72,20 +75,49 @@ func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		value, err := Parse(data)
-		if len(data) > MaxDepth && err != nil {
-			return
-		}
-		require.Equal(t, json.Valid(data), err == nil)
-		if _, broken := value.Text(); err != nil || broken != nil {
-			return
-		}
-		var want any
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.UseNumber()
-		require.NoError(t, decoder.Decode(&want))
-		require.Equal(t, want, rebuild(value))
+		requireAgreement(t, data)
+		requireAgreement(t, bytes.ReplaceAll(data, []byte("a"), bytes.Repeat([]byte("a"), minLong)))
 	})
+}
+
+func requireAgreement(t *testing.T, data []byte) {
+	value, err := Parse(data)
+	if errors.Is(err, ErrTooDeep) {
+		return
+	}
+	require.Equal(t, json.Valid(data), err == nil, "%q", data)
+	if err != nil || !utf8.Valid(data) {
+		return
+	}
+	var want any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	require.NoError(t, decoder.Decode(&want))
+	require.Equal(t, want, rebuild(value))
+	require.Equal(t, want, rebuild(Of(value.Source())))
+}
+
+func TestLongStringsAreCheckedAndDecodedLikeShortOnes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	pieces := []string{`\"`, `\\`, `\n`, `\/`, "é", "[", `\u00e9`, `\ud83d`, `\ude00`, "1234567", `\x`, `\u12`, `\u+123`, "\n", `"`, `\`}
+	text := func() string {
+		parts := []string{strings.Repeat("a", minLong-random.IntN(20))}
+		for range random.IntN(6) {
+			parts = slices.Insert(parts, random.IntN(len(parts)+1), pieces[random.IntN(10+random.IntN(7))])
+		}
+		return `"` + strings.Join(parts, "") + `"`
+	}
+	for range 2000 {
+		requireAgreement(t, []byte(text()))
+		requireAgreement(t, []byte(` [{`+text()+`: `+text()+`}, 1, `+text()+`]`))
+		requireAgreement(t, []byte(text()[:minLong-20+random.IntN(2)]+strings.Repeat("a", 20)+pieces[random.IntN(len(pieces))]))
+	}
+	long, err := Parse([]byte(`["` + strings.Repeat("a", minLong) + `\ud83d"]`))
+	require.NoError(t, err)
+	for element := range long.Elements() {
+		_, err = element.Text()
+	}
+	assert.ErrorIs(t, err, ErrSurrogate)
 }
 
 func FuzzQuoteKeepsEveryCharacter(f *testing.F) {
@@ -107,6 +139,6 @@ func TestAStringEndsAtItsFirstUnescapedQuote(t *testing.T) {
 		for range random.IntN(30) {
 			text += []string{`\"`, `\\`, `\n`, "a", "\xa2", "\xdc"}[random.IntN(6)]
 		}
-		require.Equal(t, len(text)+1, stringEnd([]byte(text+`", "more \" text"`)), text)
+		require.Equal(t, len(text)+1, stringLength([]byte(text+`", "more \" text"`)), text)
 	}
 }

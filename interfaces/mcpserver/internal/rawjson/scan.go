@@ -1,35 +1,55 @@
 package rawjson
 
-import (
-	"bytes"
-	"encoding/binary"
-)
+import "bytes"
 
-// next cuts the next key or value from the inside of a valid array or object. At the closing bracket it returns nil.
-func next(inside []byte) (value Value, rest []byte) {
-	for isFiller(inside[0]) {
-		inside = inside[1:]
+// next returns the next key or value inside an array or object, and where it ends. At the closing bracket it is absent.
+func (v Value) next(start int) (_ Value, end int) {
+	data := v.source
+	for isFiller(data[start]) {
+		start++
 	}
-	end := 0
-	switch inside[0] {
+	switch end = start; data[start] {
 	case ']', '}':
-		return nil, nil
+		return Value{}, end
 	case '"':
-		end = stringEnd(inside)
+		end = v.stringEnd(start)
 	case '[', '{':
-		end, _ = containerEnd(inside)
+		end = v.containerEnd(start)
 	default:
-		for !isFiller(inside[end]) && inside[end] != ']' && inside[end] != '}' {
+		for !isFiller(data[end]) && data[end] != ']' && data[end] != '}' {
 			end++
 		}
 	}
-	return inside[:end:end], inside[end:]
+	return Value{data[start:end], v.offset + start, v.long}, end
 }
 
 func isFiller(c byte) bool { return c == ',' || c == ':' || c <= ' ' }
 
-// stringEnd returns the length of the string that data starts with, or all of data if it is never closed.
-func stringEnd(data []byte) int {
+func (v Value) stringEnd(start int) int {
+	if long, ok := v.long[v.offset+start]; ok {
+		return start + long.length
+	}
+	return start + stringLength(v.source[start:])
+}
+
+func (v Value) containerEnd(start int) int {
+	for at, depth := start, 0; at < len(v.source); at++ {
+		switch v.source[at] {
+		case '"':
+			at = v.stringEnd(at) - 1
+		case '[', '{':
+			depth++
+		case ']', '}':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return len(v.source)
+}
+
+// stringLength returns the length of the string that data starts with, or all of data if it is never closed.
+func stringLength(data []byte) int {
 	for at := 1; ; at++ {
 		skip := bytes.IndexByte(data[at:], '"')
 		if skip < 0 {
@@ -43,46 +63,5 @@ func stringEnd(data []byte) int {
 		if backslashes%2 == 0 {
 			return at + 1
 		}
-		at = pastEscapedQuotes(data, at+1) - 1
 	}
-}
-
-// pastEscapedQuotes returns an offset, from at on, before which every quote follows exactly one backslash. Source code
-// has quotes on every line, and a search that stops at each takes twice as long as testing eight bytes at once.
-func pastEscapedQuotes(data []byte, at int) int {
-	for earlier := uint64(0); at+8 <= len(data); at += 8 { // a quote comes just before at
-		word := binary.LittleEndian.Uint64(data[at : at+8])
-		backslashes := positionsOf('\\', word)
-		afterOne, afterTwo := backslashes<<8|earlier>>56, backslashes<<16|earlier>>48
-		if positionsOf('"', word)&^(afterOne&^afterTwo) != 0 {
-			break
-		}
-		earlier = backslashes
-	}
-	return at
-}
-
-// positionsOf sets the top bit of each byte of a word that is c, and no other bit.
-func positionsOf(c byte, word uint64) uint64 {
-	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	differs := word ^ uint64(c)*ones
-	return ^(differs&low + low | differs | low)
-}
-
-// containerEnd returns the length and the depth of the array or object that data starts with, valid or not.
-func containerEnd(data []byte) (end, deepest int) {
-	for at, depth := 0, 0; at < len(data); at++ {
-		switch data[at] {
-		case '"':
-			at += stringEnd(data[at:]) - 1
-		case '[', '{':
-			depth++
-			deepest = max(deepest, depth)
-		case ']', '}':
-			if depth--; depth == 0 {
-				return at + 1, deepest
-			}
-		}
-	}
-	return len(data), deepest
 }

@@ -2,10 +2,12 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Name returns the text of a string that is only compared or shown, and "" for any other kind.
@@ -13,62 +15,99 @@ func (v Value) Name() string {
 	if v.Kind() != String {
 		return ""
 	}
-	text, _ := unescape(v[1 : len(v)-1])
-	return text
+	return v.unquote().text
 }
 
 // Text returns exactly the text of a string, and the source of any other kind.
 // It fails with ErrNotUTF8 or ErrSurrogate where there is no such text.
 func (v Value) Text() (string, error) {
 	switch {
-	case !utf8.Valid(v):
+	case !utf8.Valid(v.source):
 		return "", ErrNotUTF8
 	case v.Kind() != String:
-		return string(v), nil
+		return string(v.source), nil
 	}
-	text, exact := unescape(v[1 : len(v)-1])
-	if !exact {
-		return "", ErrSurrogate
+	s := v.unquote()
+	if s.fault != nil {
+		return "", s.fault
 	}
-	return text, nil
+	return s.text, nil
+}
+
+func (v Value) unquote() unquoted {
+	if long, ok := v.long[v.offset]; ok {
+		return long
+	}
+	return unquote(make([]byte, len(v.source)), v.source)
+}
+
+// unquoted is a decoded string.
+type unquoted struct {
+	text   string
+	length int   // of its source, with the quotes
+	fault  error // ErrSyntax, or ErrSurrogate if the text has a U+FFFD in place of one
 }
 
 var escaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// unescape decodes the inside of a valid string. It is exact unless a U+FFFD stands for a lone surrogate.
-func unescape(source []byte) (_ string, exact bool) {
-	var text strings.Builder
-	text.Grow(len(source))
-	for exact = true; ; {
-		at := bytes.IndexByte(source, '\\')
-		if at < 0 {
-			text.Write(source)
-			return text.String(), exact
-		}
-		text.Write(source[:at])
-		if source = source[at:]; source[1] != 'u' {
-			text.WriteByte(escaped[source[1]])
-			source = source[2:]
-			continue
-		}
-		var char rune
-		if char, source = cutUnit(source); utf16.IsSurrogate(char) {
-			low, rest := cutUnit(source)
-			if char = utf16.DecodeRune(char, low); char == utf8.RuneError {
-				exact = false
-			} else {
-				source = rest
+// unquote checks and decodes the string that data starts with, eight bytes at a time. The text is the start of room,
+// which must be as long as data, and nothing may write there again.
+func unquote(room, data []byte) (s unquoted) {
+	for read, made := 1, 0; read < len(data); {
+		if read+8 <= len(data) {
+			word := binary.LittleEndian.Uint64(data[read : read+8])
+			binary.LittleEndian.PutUint64(room[made:made+8], word)
+			marks := markEscapes(word)
+			if marks == 0 {
+				read, made = read+8, made+8
+				continue
 			}
+			plain := bits.TrailingZeros64(marks) / 8
+			read, made = read+plain, made+plain
 		}
-		text.WriteRune(char)
+		switch c := data[read]; {
+		case c == '\\' && read+1 < len(data) && escaped[data[read+1]] != 0:
+			room[made] = escaped[data[read+1]]
+			read, made = read+2, made+1
+		case c == '"':
+			s.text, s.length = unsafe.String(unsafe.SliceData(room), made), read+1
+			return s
+		case c != '\\' && c >= ' ':
+			room[made] = c
+			read, made = read+1, made+1
+		default:
+			char, length := escapedRune(data[read:])
+			if length == 0 {
+				return unquoted{fault: ErrSyntax}
+			}
+			if utf16.IsSurrogate(char) {
+				s.fault = ErrSurrogate
+			}
+			read, made = read+length, made+utf8.EncodeRune(room[made:], char)
+		}
 	}
+	return unquoted{fault: ErrSyntax}
 }
 
-// cutUnit takes a leading \uXXXX from source, if there is one.
-func cutUnit(source []byte) (unit rune, rest []byte) {
-	if !bytes.HasPrefix(source, []byte(`\u`)) {
-		return 0, source
+// escapedRune reads a leading \uXXXX, or two that make a surrogate pair. Without one the length is 0.
+func escapedRune(data []byte) (char rune, length int) {
+	if char, length = escapedUnit(data); utf16.IsSurrogate(char) {
+		low, more := escapedUnit(data[length:])
+		if pair := utf16.DecodeRune(char, low); pair != utf8.RuneError {
+			return pair, length + more
+		}
 	}
-	number, _ := strconv.ParseUint(string(source[2:6]), 16, 16)
-	return rune(number), source[6:]
+	return char, length
+}
+
+func escapedUnit(data []byte) (unit rune, length int) {
+	const size = len(`\uXXXX`)
+	if len(data) < size || !bytes.HasPrefix(data, []byte(`\u`)) {
+		return 0, 0
+	}
+	number, err := strconv.ParseUint(string(data[2:size]), 16, 16)
+	if err != nil {
+		return 0, 0
+	}
+	return rune(number), size
 }

@@ -41,10 +41,10 @@ func TestABadLineCostsOneReply(t *testing.T) {
 	} {
 		p.send(c.line)
 		answer := p.receive()
-		assert.Equal(t, []string{c.id, c.code}, []string{string(answer.Get("id")), string(answer.Get("error").Get("code"))}, "%.80s", c.line)
-		assert.NotContains(t, string(answer), "/host/path")
+		assert.Equal(t, []string{c.id, c.code}, []string{string(answer.Get("id").Source()), string(answer.Get("error").Get("code").Source())}, "%.80s", c.line)
+		assert.NotContains(t, string(answer.Source()), "/host/path")
 		p.send(call(99, "sleep", "{}"))
-		assert.Equal(t, "99", string(p.receive().Get("id")))
+		assert.Equal(t, "99", string(p.receive().Get("id").Source()))
 	}
 	assert.Empty(t, p.rest())
 }
@@ -63,7 +63,7 @@ func TestABatchIsAnsweredAsOne(t *testing.T) {
 	p.send("["+cancellation(5)+"]", "["+call(1, "sleep", "{}")+","+cancellation(5)+",7,"+ping(2)+"]")
 	var ids []string
 	for answer := range p.receive().Elements() {
-		ids = append(ids, string(answer.Get("id")))
+		ids = append(ids, string(answer.Get("id").Source()))
 	}
 	assert.ElementsMatch(t, []string{"1", "null", "2"}, ids)
 	assert.Empty(t, p.rest())
@@ -73,10 +73,10 @@ func TestVersionsWithAHandshake(t *testing.T) {
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
 		p := dial(t).listen()
 		p.send(call(1, "echo", "{}"))
-		assert.Equal(t, "-32600", string(p.receive().Get("error").Get("code")), "a call before the handshake")
+		assert.Equal(t, "-32600", string(p.receive().Get("error").Get("code").Source()), "a call before the handshake")
 		p.send(initialize(version), call(2, "echo", `{"text":"a\n\"é"}`))
 		assert.Equal(t, version, p.receive().Get("result").Get("protocolVersion").Name())
-		assert.JSONEq(t, `{"content":[{"type":"text","text":"a\n\"é"},{"type":"text","text":"echoed"}],"_meta":{"n":1}}`, string(p.receive().Get("result")))
+		assert.JSONEq(t, `{"content":[{"type":"text","text":"a\n\"é"},{"type":"text","text":"echoed"}],"_meta":{"n":1}}`, string(p.receive().Get("result").Source()))
 	}
 }
 
@@ -89,10 +89,10 @@ func TestTheVersionWithoutAHandshake(t *testing.T) {
 	for range 2 {
 		ask("tools/call", `"name":"echo"`, "2026-07-28")
 		assert.JSONEq(t, `{"content":[{"type":"text","text":""},{"type":"text","text":"echoed"}],"resultType":"complete",
-			"_meta":{"n":1,"io.modelcontextprotocol/serverInfo":{"name":"test","version":"1"}}}`, string(p.receive().Get("result")))
+			"_meta":{"n":1,"io.modelcontextprotocol/serverInfo":{"name":"test","version":"1"}}}`, string(p.receive().Get("result").Source()))
 	}
 	ask("tools/call", `"name":"echo"`, "2099-01-01")
-	assert.Contains(t, string(p.receive().Get("error").Get("data")), "2026-07-28")
+	assert.Contains(t, string(p.receive().Get("error").Get("data").Source()), "2026-07-28")
 	ask("subscriptions/listen", `"notifications":{"toolsListChanged":true,"resourceSubscriptions":["file:///a"]}`, "2026-07-28")
 	assert.Equal(t, "notifications/subscriptions/acknowledged", p.receive().Get("method").Name())
 	assert.Equal(t, []string{"1"}, p.rest())
@@ -119,8 +119,8 @@ func TestLongWorkReportsProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := connect(t)
 		p.send(call(1, "sleep", `{"for":"1200ms"},"_meta":{"progressToken":"t"}`))
-		assert.JSONEq(t, `{"progressToken":"t","progress":0.5,"message":"sleeping"}`, string(p.receive().Get("params")))
-		assert.JSONEq(t, `{"progressToken":"t","progress":1,"message":"sleeping"}`, string(p.receive().Get("params")))
+		assert.JSONEq(t, `{"progressToken":"t","progress":0.5,"message":"sleeping"}`, string(p.receive().Get("params").Source()))
+		assert.JSONEq(t, `{"progressToken":"t","progress":1,"message":"sleeping"}`, string(p.receive().Get("params").Source()))
 		time.Sleep(time.Minute)
 		assert.Equal(t, []string{"1"}, p.rest())
 	})
@@ -137,7 +137,7 @@ func TestShutdownAnswersWhatItCancels(t *testing.T) {
 				p.send(call(1, "sleep", `{"for":"10h"}`))
 				synctest.Wait()
 				end(p)
-				assert.Contains(t, string(p.receive()), "cancelled")
+				assert.Contains(t, string(p.receive().Source()), "cancelled")
 				assert.NoError(t, <-p.served)
 			})
 		})
@@ -175,7 +175,7 @@ func TestMediaIsItsOwnKindOfBlock(t *testing.T) {
 	p := connect(t)
 	p.send(call(1, "sound", "{}"))
 	encoded := p.receive().Get("result")
-	assert.JSONEq(t, `{"content":[{"type":"audio","mimeType":"audio/wav","data":"YWJj"}]}`, string(encoded))
+	assert.JSONEq(t, `{"content":[{"type":"audio","mimeType":"audio/wav","data":"YWJj"}]}`, string(encoded.Source()))
 }
 
 func FuzzAnyLineLeavesTheConnectionServing(f *testing.F) {

@@ -50,7 +50,7 @@ type exchangeKey struct{}
 // accept deals with one message, in arrival order, and returns what the SDK is to get of it, if anything.
 func (c *conn) accept(message incoming) jsonrpc.Message {
 	r, err := parseRequest(message.body)
-	if err == nil && r.id == nil {
+	if err == nil && r.id.IsAbsent() {
 		message.reply(nil)
 		return c.pass(r, message.body)
 	}
@@ -62,18 +62,18 @@ func (c *conn) accept(message incoming) jsonrpc.Message {
 		c.refuse(e, err)
 		return nil
 	}
-	c.admit(e, len(message.body))
+	c.admit(e, len(message.body.Source()))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e.extra = &mcp.RequestExtra{}
 	c.byID[sdkID(e.id)], c.byExtra[e.extra] = e, e
-	return &jsonrpc.Request{ID: sdkID(e.id), Method: r.method, Params: json.RawMessage(r.params), Extra: e.extra}
+	return &jsonrpc.Request{ID: sdkID(e.id), Method: r.method, Params: r.params.Source(), Extra: e.extra}
 }
 
 // pass hands on what needs no answer: a notification, or the client's response to a request of the server's.
 func (c *conn) pass(r request, body rawjson.Value) jsonrpc.Message {
 	if r.method == "" {
-		decoded, _ := jsonrpc.DecodeMessage(body)
+		decoded, _ := jsonrpc.DecodeMessage(body.Source())
 		if response, ok := decoded.(*jsonrpc.Response); ok {
 			return response
 		}
@@ -88,7 +88,7 @@ func (c *conn) pass(r request, body rawjson.Value) jsonrpc.Message {
 		}
 	}
 	_ = c.pace.Wait(c.ctx) // it fails only at shutdown
-	return &jsonrpc.Request{Method: r.method, Params: json.RawMessage(r.params)}
+	return &jsonrpc.Request{Method: r.method, Params: r.params.Source()}
 }
 
 func (c *conn) find(id jsonrpc.ID) *exchange {
@@ -104,17 +104,17 @@ func (c *conn) prepare(e *exchange, params rawjson.Value) (_ rawjson.Value, err 
 		params, e.arguments = liftArguments(params)
 		e.progressToken = params.Get("_meta").Get("progressToken")
 	}
-	if revision := params.Get("_meta").Get(mcp.MetaKeyProtocolVersion); revision != nil {
+	if revision := params.Get("_meta").Get(mcp.MetaKeyProtocolVersion); !revision.IsAbsent() {
 		// The SDK gives this error only for a revision that sorts after those it knows.
 		supported := mcp.SupportedProtocolVersions()
 		if !slices.Contains(supported, revision.Name()) {
 			data, _ := json.Marshal(mcp.UnsupportedProtocolVersionData{Supported: supported, Requested: fmt.Sprintf("%.80s", revision.Name())})
-			return nil, &jsonrpc.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "unsupported protocol version", Data: data}
+			return params, &jsonrpc.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "unsupported protocol version", Data: data}
 		}
 		c.omitsID.Store(revision.Name() >= protocol.OmittedIDSince)
 	}
 	if c.find(sdkID(e.id)) != nil {
-		return nil, errors.New("that id belongs to a call that is still running")
+		return params, errors.New("that id belongs to a call that is still running")
 	}
 	switch e.method {
 	case "tools/call":
@@ -159,10 +159,10 @@ func (c *conn) inTurn(next mcp.MethodHandler) mcp.MethodHandler {
 			return next(ctx, method, request)
 		}
 		growStack(0)
-		call.Params.Arguments = json.RawMessage(e.arguments)
+		call.Params.Arguments = e.arguments.Source()
 		delete(call.Params.Meta, "progressToken")
 		if isToken(e.progressToken) && call.Params.Meta != nil {
-			call.Params.Meta["progressToken"] = json.RawMessage(e.progressToken) // the SDK has rounded a large number
+			call.Params.Meta["progressToken"] = json.RawMessage(e.progressToken.Source()) // the SDK has rounded a large number
 		}
 		result, err := next(e.ctx, method, call)
 		if answer, ok := result.(*mcp.CallToolResult); ok && err == nil {
@@ -231,7 +231,7 @@ func (e *exchange) rejoin(queue *schedule.Queue) {
 	defer e.mu.Unlock()
 	e.asking--
 	if e.asking == 0 && e.ctx.Err() == nil {
-		e.turn = queue.Join(e.claim, len(e.arguments))
+		e.turn = queue.Join(e.claim, len(e.arguments.Source()))
 		_ = e.turn.Wait(e.ctx) // as in inTurn
 	}
 }
@@ -252,7 +252,7 @@ func (c *conn) respond(response *jsonrpc.Response) {
 		c.finish(e, c.failure(e.id, response.Error))
 	default:
 		if e.method == "initialize" {
-			c.omitsID.Store(rawjson.Value(response.Result).Get("protocolVersion").Name() >= protocol.OmittedIDSince)
+			c.omitsID.Store(rawjson.Of(response.Result).Get("protocolVersion").Name() >= protocol.OmittedIDSince)
 		}
 		buffer := buffers.Get().(*[]byte)
 		defer buffers.Put(buffer)

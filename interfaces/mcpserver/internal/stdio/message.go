@@ -72,9 +72,9 @@ func (c *conn) refuseLine(beginning []byte, code int64, why string) {
 	c.log.Warn().Msg(why)
 	var id rawjson.Value
 	if match := leadingID().FindSubmatch(beginning[:min(len(beginning), 1024)]); match != nil {
-		id = match[1]
+		id = rawjson.Of(bytes.Clone(match[1]))
 	}
-	c.refuse(&exchange{id: bytes.Clone(id), reply: c.replyAlone, claim: protocolClaim}, &jsonrpc.Error{Code: code, Message: why})
+	c.refuse(&exchange{id: id, reply: c.replyAlone, claim: protocolClaim}, &jsonrpc.Error{Code: code, Message: why})
 }
 
 // splitBatch returns the messages of a batch, which protocol 2025-03-26 allows. Their answers go out as one array.
@@ -137,7 +137,7 @@ func parseRequest(body rawjson.Value) (request, error) {
 	switch {
 	case isResponse && r.method == "":
 		return request{}, nil
-	case r.id != nil && !isToken(r.id):
+	case !r.id.IsAbsent() && !isToken(r.id):
 		return request{}, errors.New("an id is a short string or a number")
 	case version != "2.0" || r.method == "":
 		return r, errors.New(`a message is an object with "jsonrpc":"2.0" and a method`)
@@ -147,16 +147,16 @@ func parseRequest(body rawjson.Value) (request, error) {
 
 // isToken reports whether a value can be an id or a progress token, which are sent back as they came.
 func isToken(value rawjson.Value) bool {
-	return (value.Kind() == rawjson.String || value.Kind() == rawjson.Number) && len(value) <= 1024 && utf8.Valid(value)
+	return (value.Kind() == rawjson.String || value.Kind() == rawjson.Number) && len(value.Source()) <= 1024 && utf8.Valid(value.Source())
 }
 
 // sdkID is the same for all spellings of one id. A number that the SDK would round goes to it as a string.
 func sdkID(id rawjson.Value) jsonrpc.ID {
 	var known any = id.Name()
-	if number, err := strconv.ParseInt(string(id), 10, 53); err == nil {
+	if number, err := strconv.ParseInt(string(id.Source()), 10, 53); err == nil {
 		known = float64(number)
 	} else if id.Kind() != rawjson.String {
-		known = "\xff" + string(id) // no id that is a string can hold this byte
+		known = "\xff" + string(id.Source()) // no id that is a string can hold this byte
 	}
 	made, _ := jsonrpc.MakeID(known)
 	return made
@@ -165,8 +165,8 @@ func sdkID(id rawjson.Value) jsonrpc.ID {
 // appendAnswer starts an answer, up to where the value of its "result" or "error" goes.
 func (c *conn) appendAnswer(to []byte, id rawjson.Value, member string) []byte {
 	to = append(to, `{"jsonrpc":"2.0"`...)
-	if id != nil {
-		to = append(append(to, `,"id":`...), id...)
+	if !id.IsAbsent() {
+		to = append(append(to, `,"id":`...), id.Source()...)
 	} else if !c.omitsID.Load() {
 		to = append(to, `,"id":null`...)
 	}

@@ -2,6 +2,7 @@ package stdio
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 
@@ -21,16 +22,24 @@ var (
 )
 
 // liftArguments takes a tool call's params apart into its arguments and the rest.
-func liftArguments(params rawjson.Value) (rest, arguments rawjson.Value) {
-	rest = append(make([]byte, 0, 256), '{')
+func liftArguments(params rawjson.Value) (_, arguments rawjson.Value) {
+	rest := append(make([]byte, 0, 256), '{')
 	for key, value := range params.Members() {
 		if key == "arguments" {
 			arguments = value
 		} else {
-			rest = append(append(append(rawjson.AppendQuote(rest, key), ':'), value...), ',')
+			rest = append(append(append(rawjson.AppendQuote(rest, key), ':'), value.Source()...), ',')
 		}
 	}
-	return append(bytes.TrimSuffix(rest, []byte(",")), '}'), arguments
+	return rawjson.Of(append(bytes.TrimSuffix(rest, []byte(",")), '}')), arguments
+}
+
+// Arguments returns those of the tool call with this context. If it came by this transport, their long strings are decoded already.
+func Arguments(ctx context.Context, call *mcp.CallToolRequest) rawjson.Value {
+	if e, ok := ctx.Value(exchangeKey{}).(*exchange); ok && bytes.Equal(e.arguments.Source(), call.Params.Arguments) {
+		return e.arguments
+	}
+	return rawjson.Of(call.Params.Arguments)
 }
 
 // payload is the text or the bytes of a result's first block. Text must be UTF-8.

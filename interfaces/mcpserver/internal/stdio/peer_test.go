@@ -36,12 +36,12 @@ func text(text string) *mcp.CallToolResult {
 
 var testTools = map[string]mcp.ToolHandler{
 	"echo": func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		result := text(rawjson.Value(request.Params.Arguments).Get("text").Name())
+		result := text(rawjson.Of(request.Params.Arguments).Get("text").Name())
 		result.Content, result.Meta = append(result.Content, &mcp.TextContent{Text: "echoed"}), mcp.Meta{"n": 1}
 		return result, nil
 	},
 	"sleep": func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		duration, _ := time.ParseDuration(rawjson.Value(request.Params.Arguments).Get("for").Name())
+		duration, _ := time.ParseDuration(rawjson.Of(request.Params.Arguments).Get("for").Name())
 		progress, stop := protocol.Progress(ctx, request)
 		defer stop()
 		progress("sleeping")
@@ -69,7 +69,7 @@ type peer struct {
 	t      testing.TB
 	input  *io.PipeWriter
 	output *io.PipeReader
-	lines  chan rawjson.Value
+	lines  chan []byte
 	cancel context.CancelFunc
 	served chan error
 }
@@ -78,7 +78,7 @@ func dial(t testing.TB) *peer {
 	ctx, cancel := context.WithCancel(context.Background())
 	in, input := io.Pipe()
 	output, out := io.Pipe()
-	p := &peer{t: t, input: input, output: output, lines: make(chan rawjson.Value, 4096), cancel: cancel, served: make(chan error, 1)}
+	p := &peer{t: t, input: input, output: output, lines: make(chan []byte, 4096), cancel: cancel, served: make(chan error, 1)}
 	server := protocol.NewServer(&mcp.Implementation{Name: "test", Version: "1"}, "", zerolog.Nop())
 	server.AddTool(&mcp.Tool{Name: "doze", InputSchema: map[string]string{"type": "object"}}, testTools["sleep"])
 	for name, handler := range testTools {
@@ -140,7 +140,7 @@ func (p *peer) rest() []string {
 	require.NoError(p.t, p.input.Close())
 	var ids []string
 	for line := range p.lines {
-		ids = append(ids, string(line.Get("id")))
+		ids = append(ids, string(rawjson.Of(line).Get("id").Source()))
 	}
 	require.NoError(p.t, <-p.served)
 	return ids

@@ -21,10 +21,10 @@ func stateless(method, version string) string {
 func TestInitializeWorksAfterDiscovery(t *testing.T) {
 	p := dial(t).listen()
 	p.send(stateless("server/discover", "2026-07-28"), initialize("2025-06-18"), stateless("server/discover", "2026-07-28"), call(2, "sleep", "{}"))
-	assert.Contains(t, string(p.receive().Get("result").Get("supportedVersions")), "2026-07-28")
+	assert.Contains(t, string(p.receive().Get("result").Get("supportedVersions").Source()), "2026-07-28")
 	assert.Equal(t, "2025-06-18", p.receive().Get("result").Get("protocolVersion").Name())
 	p.receive()
-	assert.JSONEq(t, `{"content":[{"type":"text","text":"awake"}]}`, string(p.receive().Get("result")), "neither discovery changes the revision")
+	assert.JSONEq(t, `{"content":[{"type":"text","text":"awake"}]}`, string(p.receive().Get("result").Source()), "neither discovery changes the revision")
 }
 
 func TestRepliesFollowTheRevisionThatWasOfferedNotTheOneAskedFor(t *testing.T) {
@@ -44,8 +44,8 @@ func TestAnUnreadableLineHasTheIDThatTheRevisionAllows(t *testing.T) {
 		p.receive()
 		for range 2 {
 			answer := p.receive()
-			assert.Equal(t, id, string(answer.Get("id")), first)
-			assert.NotNil(t, answer.Get("error"))
+			assert.Equal(t, id, string(answer.Get("id").Source()), first)
+			assert.False(t, answer.Get("error").IsAbsent())
 		}
 	}
 }
@@ -56,15 +56,15 @@ func TestAnUnknownRevisionGetsItsOwnCode(t *testing.T) {
 		for _, method := range []string{"server/discover", "tools/list", "tools/call"} {
 			p.send(stateless(method, version))
 			fault := p.receive().Get("error")
-			assert.Equal(t, "-32022", string(fault.Get("code")), version)
+			assert.Equal(t, "-32022", string(fault.Get("code").Source()), version)
 			assert.Equal(t, version, fault.Get("data").Get("requested").Name())
-			assert.Contains(t, string(fault.Get("data").Get("supported")), "2026-07-28")
+			assert.Contains(t, string(fault.Get("data").Get("supported").Source()), "2026-07-28")
 		}
 	}
 }
 
 func answerTo(question rawjson.Value) string {
-	return `{"jsonrpc":"2.0","id":` + string(question.Get("id")) + `,"result":{"action":"decline"}}`
+	return `{"jsonrpc":"2.0","id":` + string(question.Get("id").Source()) + `,"result":{"action":"decline"}}`
 }
 
 func TestACallThatAsksHoldsUpNoOtherAndThenWaitsItsTurn(t *testing.T) {
@@ -73,15 +73,15 @@ func TestACallThatAsksHoldsUpNoOtherAndThenWaitsItsTurn(t *testing.T) {
 		p.send(call(1, "ask", "{}"), call(2, "sleep", "{}"), call(3, "sleep", `{"for":"1s"}`))
 		var question rawjson.Value
 		for range 2 {
-			if line := p.receive(); line.Get("method") != nil {
+			if line := p.receive(); !line.Get("method").IsAbsent() {
 				question = line
 			} else {
-				assert.Equal(t, "2", string(line.Get("id")))
+				assert.Equal(t, "2", string(line.Get("id").Source()))
 			}
 		}
 		p.send(answerTo(question))
-		assert.Equal(t, "3", string(p.receive().Get("id")))
-		assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"decline"}]}}`, string(p.receive()))
+		assert.Equal(t, "3", string(p.receive().Get("id").Source()))
+		assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"decline"}]}}`, string(p.receive().Source()))
 	})
 }
 
@@ -130,7 +130,7 @@ func TestPayloadsAndIDsComeBackExactly(t *testing.T) {
 			sent := strings.Repeat("é\"\n<", size)[:size/5*5]
 			p.send(call(id, "echo", `{"text":`+string(rawjson.Quote(sent))+`}`))
 			answer := p.receive()
-			assert.Equal(t, id, string(answer.Get("id")))
+			assert.Equal(t, id, string(answer.Get("id").Source()))
 			for block := range answer.Get("result").Get("content").Elements() {
 				assert.True(t, block.Get("text").Name() == sent)
 				break
@@ -149,7 +149,7 @@ func TestAProgressTokenComesBackExactly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := connect(t)
 		p.send(call(1, "sleep", `{"for":"600ms"},"_meta":{"progressToken":9007199254740993}`), call(2, "sleep", `{"for":"600ms"},"_meta":{"progressToken":{}}`))
-		assert.Equal(t, "9007199254740993", string(p.receive().Get("params").Get("progressToken")))
+		assert.Equal(t, "9007199254740993", string(p.receive().Get("params").Get("progressToken").Source()))
 		assert.Equal(t, []string{"1", "2"}, p.rest())
 	})
 }
