@@ -119,12 +119,11 @@ func (e *editor) run(ctx context.Context, v *guard.View, save func(domain.Relati
 		}
 	}
 	for _, d := range e.texts {
-		content := []byte(d.document.Bytes())
-		d.SHA256 = sha256.Sum256(content)
 		if d.document.Text() == d.before {
 			continue
 		}
-		d.Broken = text.BreaksFormat(d.Path.Name(), content) && !text.BreaksFormat(d.Path.Name(), []byte(d.before))
+		content := bytesOf(d.document.Bytes())
+		d.Broken = text.BreaksFormat(d.Path.Name(), content) && !text.BreaksFormat(d.Path.Name(), bytesOf(d.before))
 		if err := save(d.given, content); err != nil {
 			return err
 		}
@@ -181,7 +180,14 @@ func (e *editor) apply(d *editedText, number int, edit Edit) error {
 // report works out the diff, which needs no lock.
 func (e *editor) report(budget text.Budget) Edited {
 	var diff strings.Builder
+	written := map[domain.RelativePath]domain.Digest{}
+	for _, step := range e.result.Change.Steps {
+		written[step.Path] = step.After.Digest
+	}
 	for _, d := range e.texts {
+		if d.SHA256 = written[d.Path]; d.SHA256.IsZero() {
+			d.SHA256 = sha256.Sum256(bytesOf(d.document.Bytes()))
+		}
 		e.result.Files = append(e.result.Files, d.EditedFile)
 		if name := d.Path.String(); diff.Len() <= budget.Bytes {
 			diff.WriteString(strings.ToValidUTF8(text.Diff("a/"+name, "b/"+name, d.before, d.document.Text()), "\uFFFD"))

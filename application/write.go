@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"strings"
+	"unsafe"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
@@ -96,8 +97,11 @@ func (w *Written) encode(ctx context.Context, tx *guard.Tx, request AppendReques
 	}
 	w.Bytes, w.Created = int64(len(saved.Bytes)), current.Kind == domain.Missing
 	w.Encoding, w.BareLF = saved.Encoding, saved.BareLF
-	return []byte(saved.Bytes), err
+	return bytesOf(saved.Bytes), err
 }
+
+// bytesOf lends a file's whole content to code that only reads it. Copies, and collecting them, are a tenth of the time of a large write.
+func bytesOf(content string) []byte { return unsafe.Slice(unsafe.StringData(content), len(content)) }
 
 // decodeBase64 takes either alphabet, with or without padding and line breaks.
 func decodeBase64(content string) (string, error) {

@@ -39,7 +39,7 @@ func (f *File) Load() (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Document{encoding: f.encoding.Refine(data), raw: string(data)}
+	d := &Document{encoding: f.encoding.Refine(data), raw: asString(data)}
 	d.text = d.decode(d.raw)
 	return d, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -52,6 +53,9 @@ func (f *File) Bytes(start, end int64) ([]byte, error) {
 	data := make([]byte, end-start)
 	return data, f.fill(data, start)
 }
+
+// asString is for what has been read from a file. Nothing writes to that afterwards, and a copy would be a tenth of the time of a large read.
+func asString(read []byte) string { return unsafe.String(unsafe.SliceData(read), len(read)) }
 
 func (f *File) fill(data []byte, at int64) error {
 	n, err := f.source.ReadAt(data, at)

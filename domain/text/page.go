@@ -9,7 +9,6 @@ import (
 	"math"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // Page is as much of a Window as fits in one result.
@@ -207,8 +206,7 @@ func (f *File) render(ctx context.Context, s span, l layout) (Page, error) {
 // fit returns the page's text, how much of text it stands for, and how many lines it touches.
 func (l layout) fit(text []byte) (shown string, used int, lines int64) {
 	if !l.numbered && l.mostLines == allLines && len(text) <= l.budget {
-		// Nothing writes to text after it is read, and a copy would be a tenth of the time of a large read.
-		return unsafe.String(unsafe.SliceData(text), len(text)), len(text), countLines(text)
+		return asString(text), len(text), countLines(text)
 	}
 	out := make([]byte, 0, min(l.budget, len(text)))
 	for line := range bytes.Lines(text) {

@@ -47,7 +47,7 @@ func (s *Store) Commit(record port.Record) (receipt port.Receipt, err error) {
 	if err != nil {
 		return port.Receipt{}, err
 	}
-	if s.batch = (batch{}); s.replaced {
+	if s.previous, s.batch = s.batch.first, (batch{}); s.replaced {
 		receipt.CheckpointVersion = noVersion
 	}
 	return receipt, nil
@@ -65,13 +65,17 @@ func (s *Store) write(l *ledger, record port.Record) error {
 		}
 	}
 	counts.addSteps(record.Change.Steps, +1)
-	if err := l.apply(counts, s.batch.bodies); err != nil || len(record.Change.Steps) == 0 {
+	if err := l.apply(counts, s.batch.bodies, s.previous.digest); err != nil || len(record.Change.Steps) == 0 {
 		return err
 	}
 	if err := l.addChange(record.Change, record.Token); err != nil {
 		return err
 	}
-	return l.prune(s.capacity)
+	if err := l.prune(s.capacity); err != nil {
+		return err
+	}
+	l.loose = l.loose && s.mayHaveLitter(l)
+	return nil
 }
 
 func (l *ledger) writeSnapshots(snapshots []port.Snapshot, counts tally) error {
@@ -147,7 +151,7 @@ func (l *ledger) removeChange(row storedChange) error {
 	}
 	counts := tally{}
 	counts.addSteps(change.Steps, -1)
-	if err := l.apply(counts, nil); err != nil {
+	if err := l.apply(counts, nil, domain.Digest{}); err != nil {
 		return err
 	}
 	return l.exec(`DELETE FROM changes WHERE id = ?`, int64(row.id))

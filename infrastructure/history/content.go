@@ -30,6 +30,13 @@ type batch struct {
 	buffered int
 	staged   bool // some of it is on disk
 	hasFiles bool
+	first    inline // of those that are large enough to write at once
+}
+
+// inline is content that is small enough for the index.
+type inline struct {
+	digest domain.Digest
+	body   []byte
 }
 
 // Put implements port.History.
@@ -46,8 +53,19 @@ func (s *Store) Put(content io.Reader, size int64) (domain.Digest, error) {
 	if head.Len() > maxInline {
 		return s.putFile(io.MultiReader(head, content))
 	}
-	digest := sha256.Sum256(head.Bytes())
+	digest := s.digestOf(head.Bytes())
 	return digest, s.putInline(digest, head.Bytes())
+}
+
+// digestOf spares hashing what one edit of a file leaves and the next replaces.
+func (s *Store) digestOf(body []byte) domain.Digest {
+	s.mu.Lock()
+	previous := s.previous
+	s.mu.Unlock()
+	if previous.body != nil && bytes.Equal(previous.body, body) {
+		return previous.digest
+	}
+	return sha256.Sum256(body)
 }
 
 func (s *Store) putInline(digest domain.Digest, body []byte) error {
@@ -61,7 +79,9 @@ func (s *Store) putInline(digest domain.Digest, body []byte) error {
 	}
 	s.batch.bodies[digest] = body
 	s.batch.buffered += cap(body)
-	if s.batch.buffered < maxBuffered && (s.batch.staged || len(body) < minEager) {
+	if !s.batch.staged && len(body) >= minEager {
+		s.batch.first = inline{digest, body}
+	} else if s.batch.buffered < maxBuffered {
 		return nil
 	}
 	if err := s.stage(s.spill); err != nil {

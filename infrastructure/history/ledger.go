@@ -145,8 +145,8 @@ func (t tally) addSteps(steps []domain.Step, by int64) {
 }
 
 // apply changes the counts, stores the bodies that gain a reference and drops what loses its last.
-// It goes in the index's order, so that a large tally touches each page once.
-func (l *ledger) apply(t tally, bodies map[domain.Digest][]byte) error {
+// It goes in the index's order, so that a large tally touches each page once. A sound body has just been stored, and needs no mending.
+func (l *ledger) apply(t tally, bodies map[domain.Digest][]byte, sound domain.Digest) error {
 	inOrder := func(a, b domain.Digest) int { return bytes.Compare(a[:], b[:]) }
 	for _, digest := range slices.SortedFunc(maps.Keys(t), inOrder) {
 		old, err := l.piece(digest)
@@ -161,7 +161,7 @@ func (l *ledger) apply(t tally, bodies map[domain.Digest][]byte) error {
 			err = errDamaged
 		case p.references == references{} && p.place != inFile: // a file outlives the transaction, which may yet fail
 			err = l.remove(old)
-		case put:
+		case put && (digest != sound || p.place <= 0):
 			err = l.saveWithBody(old, p, body)
 		default:
 			err = l.save(old, p)

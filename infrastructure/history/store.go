@@ -18,14 +18,15 @@ type Store struct {
 	layout
 	capacity int64
 
-	mu      sync.Mutex
-	db      *database // nil until first used, and after a loss
-	opened  identity
-	version int64 // the format of what is open
-	closed  bool
-	batch   batch
-	freed   int64 // bytes deleted from the index since it was last shrunk
-	notices []string
+	mu       sync.Mutex
+	db       *database // nil until first used, and after a loss
+	opened   identity
+	version  int64 // the format of what is open
+	closed   bool
+	batch    batch
+	previous inline // the first of the last batch that was committed
+	freed    int64  // bytes deleted from the index since it was last shrunk
+	notices  []string
 
 	idCeiling domain.ChangeID // no id that this process knows of is higher
 	lossTold  bool            // the user has heard that there is no store any more

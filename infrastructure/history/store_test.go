@@ -188,6 +188,23 @@ func TestWhatAKilledProcessPutIsCollected(t *testing.T) {
 	assert.Less(t, sizeOf(t, dir), 500_000)
 }
 
+func TestWhatOneEditLeftIsStoredAgainIfAnotherProcessHasPrunedIt(t *testing.T) {
+	dir := newDir(t)
+	s, left, next := open(t, dir, roomy), noise(1, minEager), noise(2, minEager)
+	commit(t, s, left)
+	commit(t, open(t, dir, 1), noise(3, 10))
+	require.ErrorIs(t, readBack(s, left), domain.FileNotFound)
+
+	edit := creation(put(t, s, next))
+	edit.Change.Steps[0].Before = put(t, s, left)
+	_, err := s.Commit(edit)
+	require.NoError(t, err)
+	assert.NoError(t, errors.Join(readBack(s, left), readBack(s, next)))
+
+	next[0]++
+	assert.Equal(t, domain.Digest(sha256.Sum256(next)), put(t, s, next).Digest, "a near copy is not taken for it")
+}
+
 func TestTheDiskHoldsAboutTheCapacity(t *testing.T) {
 	const capacity = 1 << 20
 	dir := newDir(t)

@@ -26,6 +26,13 @@ func (s *Store) tidy(l *ledger) {
 	}
 }
 
+// mayHaveLitter spares a second transaction where a change has taken up all that was staged for it.
+func (s *Store) mayHaveLitter(l *ledger) bool {
+	drafts, _ := os.ReadDir(s.incoming) // as in sweep
+	found, err := l.query(`SELECT 1 FROM content WHERE changes = 0 AND snapshots = 0 LIMIT 1`).one(new(int))
+	return len(drafts) > 0 || found || err != nil
+}
+
 // sweep removes the content that nothing refers to, including what a killed process had put.
 // A file goes before its row, so there is never a file that the index does not know.
 func (s *Store) sweep(l *ledger) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -18,6 +19,10 @@ import (
 )
 
 const repeatGrace = 5 * time.Second
+
+// ballast is heap that is never touched, and so takes no memory. Without it a server's heap is so small that the collector
+// runs during every large write. A higher GOGC would multiply the memory of a large root instead.
+const ballast = 8 << 20
 
 // makeServe turns cmd into one that serves.
 func makeServe(cmd *cobra.Command, s *settings) *cobra.Command {
@@ -66,6 +71,7 @@ func serve(loaded *config.Loaded) error {
 	if isTerminal(os.Stdin) {
 		printConnectionHint(loaded, first)
 	}
+	defer runtime.KeepAlive(make([]byte, ballast))
 	return server.Serve(ctx, os.Stdin, os.Stdout)
 }
 

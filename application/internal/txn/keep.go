@@ -105,9 +105,13 @@ func (t *Txn) giveUpKeeping(path, stash domain.RelativePath) error {
 // hasSpareRoom reports whether history can afford content that an undo can do without.
 func (t *Txn) hasSpareRoom(size int64) bool { return t.kept+size < t.writer.history.Capacity()/2 }
 
+func (t *Txn) isShown(content []byte) bool {
+	return len(content) <= maxShownContent && t.hasSpareRoom(int64(len(content)))
+}
+
 // KeepForDiff stores small new content, so that history can show it after the file has changed again.
 func (t *Txn) KeepForDiff(content []byte) error {
-	if size := int64(len(content)); size > maxShownContent || !t.hasSpareRoom(size) {
+	if !t.isShown(content) {
 		return nil
 	}
 	_, err := t.writer.history.Put(bytes.NewReader(content), int64(len(content)))

@@ -3,6 +3,7 @@ package txn
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -48,14 +49,23 @@ func (t *Txn) PutBytes(current domain.Entry, content []byte, attributes port.Att
 		return t.KeepForDiff(content)
 	}
 	var ahead errgroup.Group
-	ahead.Go(func() error {
+	var digest domain.Digest
+	isShown := t.isShown(content)
+	ahead.Go(func() (err error) {
 		defer t.keepAhead(current)
-		return t.KeepForDiff(content)
+		if isShown {
+			digest, err = t.writer.history.Put(bytes.NewReader(content), int64(len(content)))
+		}
+		return err
 	})
-	draft, state, err := t.writer.draftFile(current.Path, bytes.NewReader(content), attributes)
+	draft, state, err := t.writer.draftUnhashed(current.Path, bytes.NewReader(content), attributes)
+	if !isShown {
+		digest = sha256.Sum256(content) // while the old content has the disk
+	}
 	if err = cmp.Or(err, ahead.Wait()); err != nil {
 		return t.Fail(err)
 	}
+	state.Digest = digest
 	return t.Fail(t.put(current, draft, state))
 }
 

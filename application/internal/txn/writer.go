@@ -46,18 +46,20 @@ func (w *writer) note(intent port.Intent) error {
 
 // draftFile writes content, synced, under a temporary name beside path.
 func (w *writer) draftFile(path domain.RelativePath, content io.Reader, attributes port.Attributes) (domain.RelativePath, domain.State, error) {
+	hash := sha256.New()
+	draft, state, err := w.draftUnhashed(path, io.TeeReader(content, hash), attributes)
+	hash.Sum(state.Digest[:0])
+	return draft, state, err
+}
+
+// draftUnhashed is draftFile for a caller that finds the digest itself.
+func (w *writer) draftUnhashed(path domain.RelativePath, content io.Reader, attributes port.Attributes) (domain.RelativePath, domain.State, error) {
 	draft := w.temporary(path)
 	if err := w.note(port.Intent{Draft: draft}); err != nil {
 		return draft, domain.State{}, err
 	}
-	hash := sha256.New()
-	entry, err := w.files.Create(draft, io.TeeReader(content, hash), attributes)
-	if err != nil {
-		return draft, domain.State{}, blame(err, draft, path)
-	}
-	state := disk.StateOf(entry)
-	hash.Sum(state.Digest[:0])
-	return draft, state, nil
+	entry, err := w.files.Create(draft, content, attributes)
+	return draft, disk.StateOf(entry), blame(err, draft, path)
 }
 
 // draftLink makes a link under a temporary name beside path.
