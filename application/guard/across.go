@@ -151,7 +151,8 @@ func undoBoth(ctx context.Context, operation string, g, other *Guard, here, ther
 	if here.DryRun {
 		return done, nil
 	}
-	if domain.Growth(done.Change.Steps...) < domain.Growth(done.TwinChange.Steps...) {
+	ours, theirs := done.Change.Steps, done.TwinChange.Steps
+	if cmp.Or(cmp.Compare(direction(ours), direction(theirs)), cmp.Compare(domain.Growth(ours...), domain.Growth(theirs...))) < 0 {
 		slices.Reverse(halves)
 	}
 	if *halves[0].change, err = halves[0].guard.undo(ctx, operation, halves[0].request); err != nil {
@@ -163,6 +164,17 @@ func undoBoth(ctx context.Context, operation string, g, other *Guard, here, ther
 	return done, nil
 }
 
+// direction is 1 for steps that only bring entries, -1 for those that only take some away, and 0 for both, as in an overwrite.
+func direction(steps []domain.Step) (sign int) {
+	if slices.ContainsFunc(steps, func(step domain.Step) bool { return step.After.Kind != domain.Missing }) {
+		sign++
+	}
+	if slices.ContainsFunc(steps, func(step domain.Step) bool { return step.Before.Kind != domain.Missing }) {
+		sign--
+	}
+	return sign
+}
+
 var errNoTwin = errors.New("history lacks the twin")
 
 // twins returns the changes that a pairing names, newest first.
@@ -172,6 +184,9 @@ func (v *View) twins(p *pairing) (changes []Recorded, err error) {
 			return nil, err
 		}
 		if slices.Contains(p.keys, change.Twin.Key) && (p.withUndos || !change.Undone) {
+			if !v.mayUndo(change) {
+				return nil, errOwners(change.ID)
+			}
 			if changes = append(changes, change); len(changes) == len(p.keys) {
 				return changes, nil
 			}

@@ -86,10 +86,14 @@ func (v *View) mayUndo(change Recorded) bool {
 	return change.Door != domain.OwnerDoor || isOwner(v.call.Ctx)
 }
 
+func errOwners(id domain.ChangeID) error {
+	return domain.UndoAsOwner.For(domain.Forbidden.Errorf("change %d is the user's own decision on protected or held files, and only they can take it back", id))
+}
+
 func (v *View) undoable(id domain.ChangeID) ([]Recorded, error) {
 	change, err := v.Change(id)
 	if err == nil && !v.mayUndo(change) {
-		err = domain.UndoAsOwner.For(domain.Forbidden.Errorf("change %d is the user's own decision on protected or held files, and only they can take it back", change.ID))
+		err = errOwners(change.ID)
 	} else if err == nil && change.Undone {
 		err = domain.Conflict.Errorf("change %d is already undone; undo change %d to bring it back", change.ID, slices.Max(change.UndoneBy))
 	}
