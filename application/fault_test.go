@@ -2,14 +2,19 @@ package application_test
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
+	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/memory"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/sandboxtest"
 )
 
 type rigAction func(*rig) (domain.Change, error)
@@ -262,4 +267,44 @@ func TestRecoveryKeepsWhatTheOwnerWroteAfterTheKill(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRecoveryGivesAnUnreadableFileNoReadableName(t *testing.T) {
+	var setAside int
+	tr := trial{scenario: faultScenarios()["overwrite"]}
+	for n := 1; ; n++ {
+		r, _ := tr.spoil(t, killed, n)
+		if r == nil {
+			break
+		}
+		r.files.Put("a", "the owner's own edit")
+		r.rules.Secrets = []string{"/a"}
+		r.restart()
+		for name := range r.files.Dump() {
+			require.NotContains(t, name, "recovered")
+		}
+		for _, content := range r.history.Aside() {
+			setAside++
+			require.Equal(t, "text of a\r\n", string(content))
+		}
+	}
+	assert.Positive(t, setAside)
+}
+
+// growingFiles lets a program append to "log" whenever a file is made.
+type growingFiles struct{ *memory.FileSystem }
+
+func (f growingFiles) Create(path domain.RelativePath, content io.Reader, attributes port.Attributes) (domain.Entry, error) {
+	defer f.Put("log", f.Dump()["log"]+"theirs\n")
+	return f.FileSystem.Create(path, content, attributes)
+}
+
+func TestUndoOfAnAppendCutsOffNothingThatCameMeanwhile(t *testing.T) {
+	s := sandboxtest.New(t, domain.Rules{}, func(c *guard.Config) { c.Ports.Files = growingFiles{c.Ports.Files.(*memory.FileSystem)} })
+	s.Files.Put("log", "old\n")
+	_, err := s.App.Files.Append(t.Context(), application.AppendRequest{Path: foreignPath(t, "log"), Content: "ours\n"})
+	require.NoError(t, err)
+	_, err = s.App.History.Undo(t.Context(), guard.UndoRequest{})
+	assert.ErrorIs(t, err, domain.Conflict)
+	assert.Equal(t, map[string]string{"log": "old\nours\ntheirs\n"}, s.Files.Dump())
 }

@@ -127,7 +127,7 @@ func Open(config Config) (*Guard, error) {
 	}
 	g.judge = judge.New(policy, ports.Files, gitrules.User{Home: config.Git.Home, Settings: config.Git.Settings})
 	g.judge.Outer = ports.Outer
-	g.store = txn.Store{Files: ports.Files, Locker: ports.Journal, Notes: ports.Journal, History: ports.History, Report: ports.Report}
+	g.store = txn.Store{Files: ports.Files, Locker: ports.Journal, Notes: ports.Journal, History: ports.History, Report: ports.Report, Readable: g.judge.Readable}
 	if ports.Held != nil {
 		g.shelf = held.NewShelf(ports.Held, g.judge, ports.History)
 	}

@@ -74,9 +74,13 @@ func (t *Txn) checkUnchanged(path, stash domain.RelativePath) error {
 	delete(t.seen, path)
 	now, err := t.writer.files.Stat(stash)
 	if err == nil && (now.Size != read.Size || now.Stamp.Modified != read.Stamp.Modified) {
-		return domain.Conflict.Errorf("%q was changed by another program during the call; nothing was changed, so try again", path)
+		return changedMeanwhile(path)
 	}
 	return err
+}
+
+func changedMeanwhile(path domain.RelativePath) error {
+	return domain.Conflict.Errorf("%q was changed by another program during the call; nothing was changed, so try again", path)
 }
 
 func (t *Txn) reserve(size int64) bool {

@@ -195,9 +195,23 @@ func (w *writer) unstash(intent port.Intent, current domain.Entry) error {
 	} else if ours {
 		return files.Replace(intent.Stash, path)
 	}
-	rescued := path.Parent().Child("recovered-" + w.token + "-" + path.Name()[:min(len(path.Name()), 200)])
-	w.call.Warnf("%q was changed after an interrupted call; what it held before that call is now in %q", path, rescued)
-	return files.Rename(intent.Stash, rescued)
+	return w.rescue(stashed, path)
+}
+
+// rescue finds another place for a stash whose path the owner has written since.
+func (w *writer) rescue(stash domain.Entry, path domain.RelativePath) error {
+	const told = "%q was changed after an interrupted call; what it held before that call is now in %q"
+	if stash.Kind != domain.File || w.readable(path, domain.File) {
+		beside := path.Parent().Child("recovered-" + w.token + "-" + path.Name()[:min(len(path.Name()), 200)])
+		w.call.Warnf(told, path, beside)
+		return w.files.Rename(stash.Path, beside)
+	}
+	name, err := w.setAside(stash.Path, path, 0)
+	if err != nil {
+		return err
+	}
+	w.call.Warnf(told+" in the state directory", path, name)
+	return w.files.Remove(stash.Path)
 }
 
 func (w *writer) removeCreated(intent port.Intent, current domain.Entry) error {

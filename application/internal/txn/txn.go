@@ -26,6 +26,9 @@ type Store struct {
 	Notes   port.NoteLog
 	History History
 	Report  port.QuotaReport
+
+	// Readable keeps recovery from giving a secret a name under which it could be read.
+	Readable func(domain.RelativePath, domain.Kind) bool
 }
 
 // Lock waits for the root's write lock, and then recovers.
@@ -44,7 +47,7 @@ func (s Store) Lock(c *call.Call) (unlock func(), err error) {
 func (s Store) Recover(c *call.Call) error { return s.newWriter(c).finishInterrupted() }
 
 func (s Store) newWriter(c *call.Call) *writer {
-	return &writer{call: c, files: s.Files, notes: s.Notes, history: s.History}
+	return &writer{call: c, files: s.Files, notes: s.Notes, history: s.History, readable: s.Readable}
 }
 
 // Txn is one transaction. It is not safe for concurrent use.

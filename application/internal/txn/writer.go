@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -19,10 +20,11 @@ import (
 // Each step is noted in the journal before it is taken, and whatever it displaces is stashed under a
 // temporary name beside it, so rolling back takes renames and no free space.
 type writer struct {
-	call    *call.Call
-	files   port.FileSystem
-	notes   port.NoteLog
-	history History
+	call     *call.Call
+	files    port.FileSystem
+	notes    port.NoteLog
+	history  History
+	readable func(domain.RelativePath, domain.Kind) bool
 
 	token    string
 	intents  []port.Intent
@@ -155,6 +157,10 @@ func (w *writer) truncate(file domain.Entry, size int64) (domain.Step, domain.Re
 	step.Before.Digest = tail.Digest
 	if err := w.note(port.Intent{Step: step, Stash: stash}); err != nil {
 		return step, stash, err
+	}
+	// The stash lacks what a program has appended while that was synced.
+	if now, err := w.files.Stat(file.Path); err != nil || now.Size != file.Size {
+		return step, stash, cmp.Or(err, changedMeanwhile(file.Path))
 	}
 	return step, stash, w.files.Truncate(file.Path, size)
 }
