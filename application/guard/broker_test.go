@@ -119,6 +119,68 @@ func TestAJobsTemporaryNameIsNotHeldAgainstIt(t *testing.T) {
 	assert.Equal(t, tree{"a": "a"}, w.files.Dump())
 }
 
+func TestAJobsRevertKeepsWhatMayBeAllThatIsLeftOfAFile(t *testing.T) {
+	for _, isKilled := range []bool{false, true} {
+		packed := strings.Repeat("z", 5000)
+		small := func(s *setup) { s.BlockDangerous, s.capacity = true, 4000 }
+		w := newWorld(t, tree{"data": strings.Repeat("x", 9000)}, brokered, small)
+		job, c := w.startCaller()
+		require.NoError(t, errors.Join(c.Write("data.exe", packed), c.Unlink("data")))
+		job.News() // which records the removal by itself
+		if isKilled {
+			w.traces.Kill()
+			require.NoError(t, w.sibling(brokered, small).Recover(w.ctx))
+		} else {
+			stop(job)
+		}
+		assert.Empty(t, w.files.Dump())
+		assert.Equal(t, map[string][]byte{"set-aside/1/data.exe": []byte(packed)}, w.history.Aside())
+	}
+}
+
+func TestAForbiddenNameDoesNotStandBecauseItsWayBackIsTaken(t *testing.T) {
+	w := newWorld(t, tree{"a": "first"}, brokered, func(s *setup) { s.BlockDangerous = true })
+	job, c := w.startCaller()
+	require.NoError(t, c.Rename("a", "a.exe"))
+	require.NoError(t, w.write("a", "second"))
+	assert.ErrorIs(t, c.Write("a", "third"), domain.Forbidden, "or history would have to take the rename first")
+	stop(job)
+	assert.Equal(t, tree{"a": "second"}, w.files.Dump())
+
+	lenient := w.sibling(brokered)
+	require.NoError(t, lenient.undo(guard.UndoRequest{ID: lenient.changes()[0].ID}))
+	assert.Equal(t, tree{"a": "second", "a.exe": "first"}, w.files.Dump())
+}
+
+func TestWhatHistoryLeavesOutTakesNoneOfItsRoom(t *testing.T) {
+	report := strings.Repeat("r", 3000)
+	w := newWorld(t, tree{"report": report, "node_modules/a": report[:2000]}, brokered, func(s *setup) { s.capacity = 4000 })
+	w.call(func(c memory.Caller) { require.NoError(t, errors.Join(c.Unlink("node_modules/a"), c.Unlink("report"))) })
+	require.NoError(t, w.undo(guard.UndoRequest{}))
+	assert.Equal(t, report, w.files.Dump()["report"])
+}
+
+func TestALongJobGoesOnKeepingWhatItOverwrites(t *testing.T) {
+	version := func(i int) string { return strings.Repeat(fmt.Sprint(i%10), 1000) }
+	w := newWorld(t, tree{"a": version(0)}, brokered, func(s *setup) { s.capacity = 4000 })
+	job, c := w.startCaller()
+	for i := 1; i <= 12; i++ {
+		require.NoError(t, c.Write("a", version(i)))
+		job.News()
+	}
+	stop(job)
+	require.NoError(t, w.undo(guard.UndoRequest{}))
+	assert.Equal(t, tree{"a": version(11)}, w.files.Dump())
+}
+
+func TestTheWholeOfALongScriptSaysWhetherItReadsBackWhatIsHeld(t *testing.T) {
+	w := newWorld(t, nil, brokered)
+	w.play = func(context.Context, port.Launch) port.Exit { return port.Exit{} }
+	_, err := w.Run(w.ctx, guard.Command{Script: "./work " + strings.Repeat("x", 5000) + "; echo x > .envrc; cat .envrc"})
+	require.NoError(t, err)
+	assert.True(t, w.isolator.Launches()[0].Brokering.ShowsHeld)
+}
+
 func TestSettingsThatACommandCouldNotSeeAreAllHeld(t *testing.T) {
 	const actual = "[user]\n\tname = A\n"
 	w := newWorld(t, tree{".git/config": actual}, brokered)

@@ -146,7 +146,7 @@ func (g *Guard) admit(c *call.Call, cmd Command) (spec runs.Spec, route command.
 	}
 	spec = runs.Spec{
 		Launch: port.Launch{Script: cmd.Script, Argv: cmd.Argv, Dir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr},
-		Writes: decision.Route == command.Sandbox && !g.policy.Rules().ReadOnly, Signals: cmd.Signals,
+		Line:   cmd.String(), Writes: decision.Route == command.Sandbox && !g.policy.Rules().ReadOnly, Signals: cmd.Signals,
 	}
 	if spec.Writes {
 		if err := g.checkMayWrite(c.Ctx); err != nil {

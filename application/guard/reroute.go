@@ -29,7 +29,7 @@ func (g *Guard) routeWritingGit(decision command.Decision, cmd Command) command.
 // The first try can change nothing, and what it printed is dropped.
 func (g *Guard) runOnEitherRoute(c *call.Call, spec runs.Spec, route command.Route) (runs.Result, command.Route, error) {
 	launch := spec.Launch
-	if route != command.Fast || g.policy.Rules().ReadOnly || !command.NamesGit(c.Event.Command) || launch.Stdin != nil || !isCollected(launch.Stdout, launch.Stderr) {
+	if route != command.Fast || g.policy.Rules().ReadOnly || !command.NamesGit(spec.Line) || launch.Stdin != nil || !isCollected(launch.Stdout, launch.Stderr) {
 		result, err := g.runner.Run(c, spec)
 		return result, route, err
 	}

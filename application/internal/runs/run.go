@@ -59,6 +59,7 @@ func (r Runner) TrackingIn(tier port.Tier) (domain.Tracking, error) {
 // Spec is a process that the guard has admitted.
 type Spec struct {
 	Launch  port.Launch // but for its View
+	Line    string      // the command as one text
 	Writes  bool
 	Timeout time.Duration // zero is none
 	Ceiling time.Duration // the longest Timeout that could have been asked for
@@ -145,7 +146,7 @@ func (r Runner) start(c *call.Call, spec Spec, tracked Run) (_ *run, err error) 
 			tracker = r.Broker
 		}
 		r.Reserve.Hold(0)
-		tracked.Command, tracked.Tier, tracked.Start = c.Event.Command, started.tier, launch
+		tracked.Line, tracked.Command, tracked.Tier, tracked.Start = spec.Line, c.Event.Command, started.tier, launch
 		started.recording, err = tracker.Begin(c, tracked)
 		return started, err
 	}

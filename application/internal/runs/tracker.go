@@ -38,7 +38,8 @@ type Broker interface {
 
 // Run is what a Tracker knows of a run that may write.
 type Run struct {
-	Command string
+	Line    string // the whole command
+	Command string // as much of it as is recorded
 	Job     bool
 	Tier    port.Tier
 	Start   func(Terms) error // starts the process

@@ -36,7 +36,8 @@ func (r *recording) store(effects []effect) ([]effect, error) {
 	var work errgroup.Group
 	work.SetLimit(runtime.GOMAXPROCS(0))
 	for _, e := range wanted {
-		if room -= e.Before.Size; room >= 0 && (e.was.Kept || r.needsKeeping(e.was) && e.was.exists()) {
+		if isToBeHad := e.was.Kept || r.needsKeeping(e.was) && e.was.exists(); isToBeHad && e.Before.Size <= room {
+			room -= e.Before.Size
 			work.Go(func() error { return r.storeOld(e) })
 		}
 	}

@@ -14,6 +14,7 @@ type node struct {
 	port.Trace
 	watch   port.FileWatch // from when it is opened for writing until it is sealed
 	names   *[]*node       // of a file to which the run gave further names: all that it has
+	copied  int64          // bytes of old content
 	version int            // tells a reader that did without the lock whether it has changed
 }
 

@@ -37,7 +37,8 @@ type recording struct {
 	plumbing   map[domain.RelativePath]domain.Stamp // git's files that it may still be writing, and their copies as last vetted
 	indexLock  domain.RelativePath                  // the last that it made
 	hashed     atomic.Int64                         // bytes of large files
-	keptBytes  int64                                // copied so far
+	keptBytes  int64                                // of its copies that history does not have yet
+	lostBytes  int64                                // of old content that its recorded changes lack
 	diedAt     time.Time                            // of an orphan
 	quota      estimate
 	sizeBefore int64 // of the root, where there is a quota

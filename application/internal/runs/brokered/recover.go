@@ -99,6 +99,9 @@ func (r *recording) replay(notes [][]port.Trace) {
 	latest := map[int64]port.Trace{}
 	for _, note := range notes {
 		for _, trace := range note {
+			if trace.Recorded {
+				r.lostBytes += latest[trace.ID].Before.Size // the log does not say whether history could keep it
+			}
 			latest[trace.ID] = trace
 		}
 	}

@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/call"
-	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/gitrules"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/runs"
 	"github.com/mcpsandbox/mcp-sandbox/application/internal/txn"
-	"github.com/mcpsandbox/mcp-sandbox/application/internal/undo"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/text"
@@ -75,115 +73,6 @@ func (r *recording) verdictAtEnd(e effect) domain.Verdict {
 	return e.Judge(r.call, r.judge, isVetted, func() ([]byte, error) { return r.oldHead(e, text.SniffLength) })
 }
 
-// chooseReverts splits the effects into those to take back and those that stand.
-func (r *recording) chooseReverts(effects []effect, overQuota bool) (doomed, standing []effect, notice domain.Notice) {
-	condemned := disk.PathSet{}
-	for _, e := range effects {
-		if verdict := r.verdictAtEnd(e); !verdict.Permits() {
-			condemned[e.Path], notice.Breaches = true, append(notice.Breaches, domain.Breach{Path: e.Path, Rule: verdict.Rule})
-		}
-	}
-	// What it removed may live on only in what broke the rule, as after gzip.
-	removes := slices.ContainsFunc(effects, func(e effect) bool { return e.Removes() && !e.IsLeftOut(r.judge.Policy) })
-	switch notice.Breaches = runs.Topmost(notice.Breaches); {
-	case overQuota:
-		notice.Kind, doomed = domain.RevertedOverQuota, effects
-	case len(condemned) > 0 && removes:
-		notice.Kind, doomed = domain.RevertedForRemoval, effects
-	case len(condemned) == 0:
-		standing = effects
-	default:
-		notice.Kind = domain.RevertedBreaches
-		for _, e := range effects {
-			if condemned.Covers(e.Path) {
-				doomed = append(doomed, e)
-			} else {
-				standing = append(standing, e)
-			}
-		}
-	}
-	notice.Partial = slices.ContainsFunc(doomed, func(e effect) bool { return !e.isRestorable() })
-	return doomed, standing, notice
-}
-
-// revert takes steps back as a change of its own, which keeps what it removes. It leaves room in history for the steps that stand.
-func (r *recording) revert(doomed, standing []effect, notice domain.Notice) error {
-	var steps []domain.Step
-	var lost, left []domain.RelativePath
-	var lostBytes int64
-	for _, e := range doomed {
-		if e.isRestorable() {
-			steps = append(steps, e.Step)
-		} else {
-			lost, lostBytes = append(lost, e.Path), lostBytes+e.Before.Size
-		}
-	}
-	// The run's own output matters past what history holds only if it may be all that is left of a file that was lost.
-	const mostExpanded = 100
-	spared := disk.PathSet{}
-	for _, e := range doomed {
-		spared[e.Path] = e.now != nil && e.now.Written && !e.now.Contested && e.After.Size > mostExpanded*lostBytes
-	}
-	store := r.tracker.parts.Store
-	change, _, err := store.Run(r.call, func(tx *txn.Txn) (err error) {
-		tx.Change.Door, tx.Change.Operation, tx.Change.Detail = domain.CommandDoor, "revert", r.traced.Command
-		tx.Preserved = spared
-		for _, e := range standing {
-			tx.LeaveRoom(e.Before.Size)
-		}
-		left, err = undo.Undoer{Judge: r.judge, History: store.History}.RevertOwn(r.call, tx, steps)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	leftSet := disk.PathSet{}
-	for _, path := range left {
-		leftSet[path] = true
-	}
-	if notice.Kind == domain.RevertedBreaches {
-		notice.Breaches = slices.DeleteFunc(notice.Breaches, func(breach domain.Breach) bool { return leftSet[breach.Path] })
-	}
-	if notice.Kind != domain.RevertedBreaches || len(notice.Breaches) > 0 {
-		r.tell(notice)
-	}
-	if len(lost) > 0 {
-		r.tell(domain.Notice{Kind: domain.NotReverted, Paths: lost})
-	}
-	if len(left) > 0 {
-		r.tell(domain.Notice{Kind: domain.LeftToOthers, Paths: left})
-	}
-	if change.ID != 0 {
-		r.tell(domain.Notice{Kind: domain.RevertKept, Change: change.ID})
-	}
-	// What the run overwrote at a path that is left as it is would be lost, and no change can list it.
-	for _, e := range doomed {
-		if e.was != nil && e.was.Kept && leftSet[e.Path] {
-			if err := r.setAside(e); err != nil {
-				return err
-			}
-		}
-	}
-	var reverted []*node
-	for _, e := range doomed {
-		reverted = append(reverted, e.was, e.now)
-	}
-	return r.noteRecorded(slices.DeleteFunc(reverted, func(n *node) bool { return n == nil }))
-}
-
-func (r *recording) setAside(e effect) error {
-	content, _, err := r.log.OpenKept(e.was.ID)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	name, err := r.tracker.parts.Store.History.SetAside(e.Path, content)
-	if err == nil {
-		r.tell(domain.Notice{Kind: domain.SetAsideAs, Names: []string{name}})
-	}
-	return err
-}
-
 // commit records the effects as one change, and says which history cannot take back.
 func (r *recording) commit(effects []effect) (change domain.Change, err error) {
 	store := r.tracker.parts.Store
@@ -194,6 +83,9 @@ func (r *recording) commit(effects []effect) (change domain.Change, err error) {
 		if r.isLeftOut(e) {
 			omitted.AddRebuildable(r.judge.Policy, e.Path)
 			continue
+		}
+		if !e.isRestorable() {
+			r.lostBytes += e.Before.Size
 		}
 		if !e.isRestorable() && store.History.Capacity() > 0 {
 			omitted.AddUnsaved(e.Path)
@@ -261,6 +153,7 @@ func (r *recording) recordPart(nodes []*node, effects []effect) error {
 	for _, n := range nodes {
 		if n.Kept {
 			r.log.Forget(n.ID)
+			r.keptBytes -= n.copied
 		}
 		r.ledger.apply(n.edit(func(t *port.Trace) { t.Recorded = true }))
 	}

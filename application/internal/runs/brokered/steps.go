@@ -73,7 +73,11 @@ func (r *recording) reconcile(entry domain.Entry) error {
 			return nil
 		}
 	}
-	return r.recordOvertaken(r.ledger.withDisplaced(n))
+	nodes := r.ledger.withDisplaced(n)
+	if forbidden := r.forbidden(netEffects(nodes)); len(forbidden) > 0 {
+		return r.refuse(r.verdictAtEnd(forbidden[0])) // to record that would be to let it stand
+	}
+	return r.recordOvertaken(nodes)
 }
 
 func (n *node) isAsLeft(entry domain.Entry) bool {
@@ -258,7 +262,7 @@ func (r *recording) keepCopy(n *node) error {
 	if now, err := r.files.Stat(n.To); err != nil || !n.isAsLeft(now) {
 		return errChanged
 	}
-	r.keptBytes += size
+	r.keptBytes, n.copied = r.keptBytes+size, size
 	r.ledger.apply(n.edit(func(t *port.Trace) { t.Kept = true }))
 	return nil
 }

@@ -75,7 +75,7 @@ func (t *Tracker) Begin(c *call.Call, run runs.Run) (runs.Recording, error) {
 	r := t.newRecording(c, run, traced, log, p.Judge)
 	r.sizeBefore = used
 	r.quota.measured(used, 0)
-	showsHeld := !p.Shelf.IsEmpty() || command.MayReadBack(run.Command, t.wouldBeHeld)
+	showsHeld := !p.Shelf.IsEmpty() || command.MayReadBack(run.Line, t.wouldBeHeld)
 	t.join(r)
 	brokering := &port.Brokering{Mediator: r, Held: p.Shelf, ShowsHeld: showsHeld}
 	if err := run.Start(runs.Terms{Plan: plan, Brokering: brokering, Heartbeat: log.Heartbeat()}); err != nil {

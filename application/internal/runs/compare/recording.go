@@ -69,7 +69,7 @@ func (t *Tracker) Begin(c *call.Call, run runs.Run) (runs.Recording, error) {
 func (r *recording) start() (err error) {
 	t := r.tracker
 	oversize, rebuildable := t.inventory.current(t.judge.Policy, t.index)
-	// Nothing is reverted behind a job, so git's settings stay frozen for it.
+	// What a job changes in a file that was there is not reverted, so git's settings stay frozen for it.
 	access := masks.Access{Writes: true, GitSettings: func(path domain.RelativePath) bool { return !r.run.Job && !t.checkpoint.unsaved[path] }}
 	if !t.judge.Policy.Rules().AllowDelete {
 		access.Undeletable = slices.AppendSeq(rebuildable, maps.Keys(t.checkpoint.unsaved))
