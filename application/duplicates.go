@@ -1,13 +1,12 @@
 package application
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"io"
 	"maps"
 	"slices"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
@@ -70,16 +69,10 @@ func (w *walker) split(ctx context.Context, sets [][]domain.Entry, length int64)
 }
 
 func (w *walker) digest(ctx context.Context, entry domain.Entry, length int64) (domain.Digest, error) {
-	const piece = 16 << 20 // between two looks at the deadline
 	file, err := w.view.OpenListed(entry)
 	if err != nil {
 		return domain.Digest{}, err
 	}
 	defer file.Close()
-	sum := sha256.New()
-	for at := int64(0); at < length && err == nil; at += piece {
-		_, err = io.Copy(sum, io.NewSectionReader(file, at, min(piece, length-at)))
-		err = cmp.Or(err, ctx.Err())
-	}
-	return domain.Digest(sum.Sum(nil)), err
+	return disk.DigestUntil(ctx, io.NewSectionReader(file, 0, length))
 }

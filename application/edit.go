@@ -48,7 +48,7 @@ type InexactMatch struct {
 	Edit       int // from 1
 	Path       domain.RelativePath
 	Line       int
-	Difference string // as in "line endings"
+	Difference string // as in "trailing space"
 }
 
 // EditedFile is a file that edits named.

@@ -61,6 +61,13 @@ func TestForeignEditsObeyThePolicy(t *testing.T) {
 	assert.ErrorIs(t, err, domain.FileNotFound)
 }
 
+func TestAForeignEditRemovesNoDirectory(t *testing.T) {
+	s := sandboxtest.New(t, domain.Rules{AllowDelete: true, AllowDirectoryOps: true}, func(c *guard.Config) { c.Ports.Originals = memory.Originals{} })
+	s.Files.Put("src/a", "a")
+	err := s.App.Files.PermitEdits(t.Context(), "key", []guard.ForeignEdit{{Path: foreignPath(t, "src"), Removes: true}})
+	assert.ErrorIs(t, err, domain.InvalidArgument, "its original would lack what it holds")
+}
+
 func TestAForeignEditIsUndone(t *testing.T) {
 	s := foreignBox(t, 1<<20)
 	var edits []guard.ForeignEdit

@@ -36,7 +36,7 @@ func (w *walker) extend(chain *ignoreChain, dir domain.RelativePath) *ignoreChai
 	if w.includeIgnored {
 		return nil
 	}
-	if content := w.view.ExcludeFile(dir); len(content) > 0 {
+	if content := w.view.ExcludeFile(dir); content != nil {
 		chain = &ignoreChain{list: ignore.Parse(content), dir: dir}
 	}
 	if content := w.view.IgnoreFile(dir); len(content) > 0 {

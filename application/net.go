@@ -79,14 +79,7 @@ func fileDiffOf(sides guard.Sides) FileDiff {
 	default:
 		diff.Content = DecodedContent
 	}
-	oldName, newName := "/dev/null", "/dev/null"
-	if sides.Before.Kind != domain.Missing {
-		oldName = "a/" + sides.Origin().String()
-	}
-	if sides.After.Kind != domain.Missing {
-		newName = "b/" + sides.Path.String()
-	}
-	diff.Unified = text.Diff(oldName, newName, before, after)
+	diff.Unified = text.Diff(diffName("a/", sides.Origin(), sides.Before.Kind), diffName("b/", sides.Path, sides.After.Kind), before, after)
 	if _, hunks, ok := strings.Cut(diff.Unified, "\n@@"); ok {
 		diff.Added, diff.Removed = strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
 	}

@@ -24,13 +24,13 @@ func TestSearchFilesHonoursIgnoreFiles(t *testing.T) {
 		".gitignore": "*.log\r\n/build/\r\n", ".git/info/exclude": "mine.go", ".git/a.go": "",
 		"a.go": "", "a.log": "", "mine.go": "", "build/b.go": "", "build/b.log": "",
 		"src/.gitignore": "!keep.log\n/gen.go", "src/keep.log": "", "src/other.log": "", "src/gen.go": "", "src/x/gen.go": "",
-		"sub/.git/info/exclude": "# none", "sub/own.log": "",
+		"sub/.git/info/exclude": "# none", "sub/own.log": "", "module/.git": "gitdir: ../.git/modules/module", "module/own.log": "",
 	}
 	for _, allowHidden := range []bool{false, true} {
 		d := newDesk(t, files, func(s *deskSettings) { s.AllowHidden = allowHidden })
 		for want, request := range map[string]application.SearchFilesRequest{
-			"a.go src/keep.log src/x/gen.go sub/own.log":      {Pattern: "*.{go,log}"},
-			"a.go build/b.go mine.go src/gen.go src/x/gen.go": {Pattern: "*.go", IncludeIgnored: true},
+			"a.go module/own.log src/keep.log src/x/gen.go sub/own.log": {Pattern: "*.{go,log}"},
+			"a.go build/b.go mine.go src/gen.go src/x/gen.go":           {Pattern: "*.go", IncludeIgnored: true},
 			"src/keep.log":           {Pattern: "*.log", Path: d.path("src")},
 			"src/x/gen.go":           {Pattern: "x/*", Path: d.path("src")},
 			"sub/own.log":            {Pattern: "/sandbox/sub/*.log"},

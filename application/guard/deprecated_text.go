@@ -79,13 +79,14 @@ var remedyAdvice = map[domain.Remedy]string{
 const checkoutAdvice = "This root is a code checkout, for which --profile project is made"
 
 func advise(message string, rule domain.Rule, remedy domain.Remedy, detail string) string {
-	switch remedy {
-	case domain.NoRemedy:
-		return message
-	case domain.ChangeRule:
-		return message + "; " + ruleAdvice[rule]
+	advice := strings.Replace(remedyAdvice[remedy], "{}", detail, 1)
+	if remedy == domain.ChangeRule {
+		advice = ruleAdvice[rule]
 	}
-	return message + "; " + strings.Replace(remedyAdvice[remedy], "{}", detail, 1)
+	if advice == "" {
+		return message
+	}
+	return message + "; " + advice
 }
 
 func legacyNotes(notices []domain.Notice) (sentences []string) {

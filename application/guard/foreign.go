@@ -81,6 +81,9 @@ func (tx *Tx) PermitEdits(key string, edits []ForeignEdit) error {
 func (v *View) checkForeign(edit ForeignEdit) ([]domain.Entry, error) {
 	if edit.Removes {
 		t, err := v.findExisting(edit.Path, linkItself, domain.Deleting)
+		if err == nil && t.Kind == domain.Directory {
+			err = domain.InvalidArgument.Errorf("%q is a directory, and an edit removes only files", edit.Path)
+		}
 		return []domain.Entry{t.Entry}, err
 	}
 	if err := v.CheckWrite(edit.Path, edit.Size); err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
 
-// StretchPause is the pause that ends a stretch of work.
-const StretchPause = 30 * time.Minute
+// stretchPause is the pause that ends a stretch of work.
+const stretchPause = 30 * time.Minute
 
 // NetRequest chooses the changes to add up. With neither Since nor SinceTime, that is the latest stretch of work.
 type NetRequest struct {
@@ -75,7 +75,7 @@ func (v *View) Net(request NetRequest) (_ *Net, err error) {
 
 func (v *View) latestStretch() (changes []Recorded, err error) {
 	for change, err := range v.Changes(0) {
-		if err != nil || len(changes) > 0 && changes[len(changes)-1].Time.Sub(change.Time) >= StretchPause {
+		if err != nil || len(changes) > 0 && changes[len(changes)-1].Time.Sub(change.Time) >= stretchPause {
 			return changes, err
 		}
 		if !change.Revert {

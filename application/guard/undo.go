@@ -71,6 +71,10 @@ func (g *Guard) makeRoom(ctx context.Context, operation string, plan *undo.Plan,
 			bulk, view = bulk[:min(most, len(bulk))], &tx.View
 			for _, file := range bulk {
 				cleared = append(cleared, file.Path)
+				view.call.Mention(file.Path)
+			}
+			if !keep {
+				view.call.Event.Reason = "the disk was full, so no copy was kept"
 			}
 			return cmp.Or(err, undo.Clear(tx.txn, bulk, keep))
 		})

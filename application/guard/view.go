@@ -192,9 +192,12 @@ func (v *View) IgnoreFile(dir domain.RelativePath) []byte {
 	return v.patternsIn(dir, gitrules.IgnoreFile(dir))
 }
 
-// ExcludeFile is IgnoreFile for the .git/info/exclude of a repository at dir.
+// ExcludeFile is IgnoreFile for the .git/info/exclude of a repository at dir. It is nil only if dir is not the top of a work tree.
 func (v *View) ExcludeFile(dir domain.RelativePath) []byte {
-	return v.patternsIn(dir, gitrules.ExcludeFile(dir))
+	if v.checkListed(dir, domain.Directory) != nil || !gitrules.IsTop(v.guard.ports.Files, dir) {
+		return nil
+	}
+	return append([]byte{}, v.patternsIn(dir, gitrules.ExcludeFile(dir))...)
 }
 
 // IgnoresAbove returns the ignore files that bind the root from above it, where it lies below the top of a checkout.

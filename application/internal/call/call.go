@@ -109,7 +109,7 @@ func (c *Call) Detach() { c.Ctx = context.WithoutCancel(c.Ctx) }
 
 type neverNestsKey struct{}
 
-// WithoutNesting marks the context of a use case that is known to begin no other, as none in package application does.
+// WithoutNesting marks the context of a use case that is known to begin no other on its own root, as none in package application does.
 // The guard then need not note its goroutine, which would take a tenth of the time of a small write.
 func WithoutNesting(ctx context.Context) context.Context {
 	return context.WithValue(ctx, neverNestsKey{}, true)

@@ -92,6 +92,23 @@ func DigestOf(content io.Reader) (digest domain.Digest, err error) {
 	return domain.Digest(hash.Sum(nil)), nil
 }
 
+// DigestUntil is DigestOf that gives up once ctx has ended.
+func DigestUntil(ctx context.Context, content io.Reader) (domain.Digest, error) {
+	return DigestOf(cancellable{ctx, content})
+}
+
+type cancellable struct {
+	ctx     context.Context
+	content io.Reader
+}
+
+func (c cancellable) Read(buffer []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.content.Read(buffer)
+}
+
 // Holds reports whether an entry has the kind and content of a state, whatever its mode.
 // Content that was never read is compared by its size.
 func Holds(files port.FileReader, entry domain.Entry, state domain.State) (bool, error) {

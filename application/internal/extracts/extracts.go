@@ -5,11 +5,11 @@ package extracts
 import (
 	"container/list"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"sync"
 
+	"github.com/mcpsandbox/mcp-sandbox/application/internal/disk"
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/document"
@@ -18,7 +18,6 @@ import (
 const (
 	entryBytes = 512 // what an entry takes besides its text
 	markBytes  = 64
-	hashBuffer = 64 << 10
 )
 
 // Cache drops the texts that were used longest ago when it is full. It is safe for concurrent use.
@@ -80,22 +79,8 @@ func (c *Cache) Extract(ctx context.Context, file *io.SectionReader, format docu
 	return text, err
 }
 
-var buffers = sync.Pool{New: func() any { return new([hashBuffer]byte) }}
-
 func digest(ctx context.Context, file *io.SectionReader) (domain.Digest, error) {
-	buffer, sum := buffers.Get().(*[hashBuffer]byte), sha256.New()
-	defer buffers.Put(buffer)
-	for at := int64(0); at < file.Size(); at += hashBuffer {
-		n, err := file.ReadAt(buffer[:], at)
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return domain.Digest{}, err
-		}
-		sum.Write(buffer[:n])
-	}
-	return domain.Digest(sum.Sum(nil)), nil
+	return disk.DigestUntil(ctx, io.NewSectionReader(file, 0, file.Size()))
 }
 
 func (c *Cache) find(k key) *entry {

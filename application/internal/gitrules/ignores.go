@@ -70,20 +70,25 @@ func (g Ignores) IsIgnored(file domain.RelativePath) bool {
 		data, _ := disk.Head(g.files, repository.Child("index"), MaxRecord) // without one, nothing is tracked
 		g.indexes[top], _ = ParseIndex(data, IDSize(g.files, repository))
 	}
-	return !g.indexes[top].Tracks(file.Rebase(top, domain.RelativePath{}).String())
+	return !g.indexes[top].tracks(file.Rebase(top, domain.RelativePath{}).String())
 }
 
 // WorkTree returns the top of the innermost checkout that path lies in, or else the root and false.
 func (g Ignores) WorkTree(path domain.RelativePath) (top domain.RelativePath, found bool) {
 	for top = path.Parent(); ; top = top.Parent() {
 		if _, known := g.tops[top]; !known {
-			git, _ := g.files.Stat(top.Child(directory))
-			g.tops[top] = git.Kind != domain.Missing
+			g.tops[top] = IsTop(g.files, top)
 		}
 		if g.tops[top] || top.IsRoot() {
 			return top, g.tops[top]
 		}
 	}
+}
+
+// IsTop reports whether a directory is the top of a work tree. In a submodule or a linked one, .git is a file.
+func IsTop(files port.FileReader, dir domain.RelativePath) bool {
+	git, _ := files.Stat(dir.Child(directory))
+	return git.Kind != domain.Missing
 }
 
 // listIn returns nil for a directory without patterns, which most are.

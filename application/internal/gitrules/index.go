@@ -38,8 +38,12 @@ func ParseIndex(data []byte, idSize int) (staged Staged, ok bool) {
 		return staged, false
 	}
 	var entry indexEntry
-	for ; count > 0 && !r.failed; count-- {
+	// An entry of version 4 can repeat thousands of bytes of the path before it in one.
+	for room := min(8*len(data)+1<<20, MaxRecord); count > 0 && !r.failed; count-- {
 		entry = r.entry(version, idSize, entry.path)
+		if room -= len(entry.path); room < 0 {
+			return Staged{}, false
+		}
 		staged.entries = append(staged.entries, entry)
 	}
 	for len(r.rest) > 0 {
@@ -62,8 +66,8 @@ func (s Staged) Equal(other Staged) bool {
 	return s.shared == other.shared && slices.Equal(s.entries, other.entries)
 }
 
-// Tracks reports whether a path, as seen from the top of the work tree, is staged.
-func (s Staged) Tracks(path string) bool {
+// tracks reports whether a path, as seen from the top of the work tree, is staged.
+func (s Staged) tracks(path string) bool {
 	_, found := slices.BinarySearchFunc(s.entries, path, func(entry indexEntry, path string) int { return strings.Compare(entry.path, path) })
 	return found
 }

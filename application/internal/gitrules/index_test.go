@@ -32,9 +32,9 @@ func TestIndexesAreEqualIfTheyStageTheSame(t *testing.T) {
 	two, three, four := stagedIn(t, "index2"), stagedIn(t, "index3"), stagedIn(t, "index4")
 	assert.True(t, two.Equal(four))
 	assert.False(t, two.Equal(three))
-	assert.True(t, four.Tracks("src/main_test.go"))
-	assert.False(t, four.Tracks("src"))
-	assert.True(t, three.Tracks("new"))
+	assert.True(t, four.tracks("src/main_test.go"))
+	assert.False(t, four.tracks("src"))
+	assert.True(t, three.tracks("new"))
 	assert.Contains(t, two.IDs(), blobOfA)
 	assert.Len(t, two.IDs(), 5, "three files and two trees")
 	assert.Subset(t, two.IDs(), three.IDs(), "a file that is only intended needs no object")
@@ -48,6 +48,17 @@ func TestAnIndexThatIsCutInItsEntriesIsNone(t *testing.T) {
 			require.False(t, ok, "%s cut to %d bytes", name, size)
 		}
 	}
+}
+
+func TestASmallIndexCannotClaimManyLongPaths(t *testing.T) {
+	entry := func(added string) string { return strings.Repeat("\x00", 63) + added + "\x00" }
+	index := func(length int) []byte {
+		return []byte("DIRC\x00\x00\x00\x04\x00\x00\x04\x00" + entry(strings.Repeat("a", length)) + strings.Repeat(entry("b"), 1023) + strings.Repeat("\x00", 20))
+	}
+	_, ok := ParseIndex(index(1), 20)
+	assert.True(t, ok)
+	_, ok = ParseIndex(index(3000), 20)
+	assert.False(t, ok)
 }
 
 func FuzzParseIndex(f *testing.F) {
