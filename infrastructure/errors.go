@@ -1,4 +1,4 @@
-// Package infrastructure holds what its adapters, one in each package beneath it, have in common.
+// Package infrastructure holds what the adapters in the packages beneath it have in common.
 package infrastructure
 
 import "github.com/mcpsandbox/mcp-sandbox/domain"
