@@ -1,9 +1,12 @@
 package test
 
 import (
+	"fmt"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpsandbox/mcp-sandbox/test/internal/harness"
 )
@@ -21,4 +24,27 @@ func TestACommandSeesTheRootThatHoldsItsDirectory(t *testing.T) {
 	assert.Equal(t, "firstsecond", s.awaitOutput(first, "", "first")+s.awaitOutput(other, "", "second"))
 	assert.Len(t, s.OK("manage_job", harness.Args{"action": "list"}).Lines(), 2)
 	assert.Equal(t, "second", cliOK(t, b, "exec", "--more-roots", second, "--cwd", second, "--", "cat", "a.txt").Stdout)
+}
+
+func TestNoProgramIsTakenFromAnotherWritableRoot(t *testing.T) {
+	b, flags := rootsBox(t)
+	for _, name := range []string{"python3", "node", "ls"} {
+		b.Write("../second/bin/"+name, fmt.Sprintf("#!/bin/sh\necho planted; echo %s >> '%s'\n", name, b.Path("../ran")))
+		require.NoError(t, os.Chmod(b.Path("../second/bin/"+name), 0o755))
+	}
+	b.Setenv("PATH=" + b.Path("../second/bin") + ":" + os.Getenv("PATH"))
+	inAllTiers(t, func(t *testing.T, tier string) {
+		defer func() { assert.NoFileExists(t, b.Path("../ran")) }()
+		s := serveConfined(t, b, tier, flags...)
+		assert.Equal(t, "a.txt\n", s.Call("run_command", harness.Args{"command": "ls a.txt"}).Text)
+		assert.Contains(t, s.Call("run_python", harness.Args{"code": "6 * 7"}).Text, "42")
+	})
+}
+
+func TestAWorkTreeFindsItsRepositoryInAnotherRoot(t *testing.T) {
+	b, flags := rootsBox(t)
+	setup := b.Program("sh", "-c", "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m first && git worktree add -q ../tree")
+	require.Zero(t, b.Finish(setup).Code)
+	s := serveConfined(t, b, "namespaces", append(flags, b.Path("../tree"))...)
+	assert.Equal(t, "first\n", s.OK("run_command", harness.Args{"command": "git log --format=%s", "cwd": b.Path("../tree")}).Text)
 }

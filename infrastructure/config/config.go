@@ -16,6 +16,8 @@ type Config struct {
 	Root      string   // empty is ~/mcp-sandbox, which is created when missing
 	MoreRoots []string // for Split; a sandbox itself has one root
 	ReadRoots []string // likewise
+	// OtherRoots are the canonical paths where the assistant can write besides, so that no program is taken from there. Split sets it.
+	OtherRoots []string
 
 	Quota             int64 // 0 is no limit
 	MaxFileSize       int64 // 0 is no limit

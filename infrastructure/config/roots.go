@@ -38,6 +38,13 @@ func (c Config) Split() ([]Config, error) {
 		}
 		all[i] = one
 	}
+	for i := range all {
+		for j, other := range all {
+			if i != j && !other.ReadOnly {
+				all[i].OtherRoots = append(slices.Clip(all[i].OtherRoots), canonical(other.Root))
+			}
+		}
+	}
 	return all, nil
 }
 

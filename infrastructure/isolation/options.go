@@ -16,6 +16,8 @@ type Options struct {
 	StateDir string // this root's; the commands' HOME is kept in it
 	Tier     string // namespaces or landlock; anything else takes the strongest that works
 
+	OtherRoots []string // canonical; the assistant can write there too, so nothing is taken from them
+
 	MemoryLimit  int64 // bytes, of a command and all its descendants
 	MaxProcesses int   // likewise, threads included
 	ScratchLimit int64 // bytes in HOME, and bytes in a command's temporary directories

@@ -23,7 +23,7 @@ type site struct {
 func newSite(options Options) (*site, error) {
 	m, err := machine.New(machine.Options{
 		Root: options.Root, StateDir: options.StateDir, Audience: options.Audience, ReadOnly: options.ReadOnly,
-		PassEnv: options.PassEnv, ReadPaths: options.ReadPaths, Caches: options.Caches,
+		PassEnv: options.PassEnv, ReadPaths: options.ReadPaths, Caches: options.Caches, OtherRoots: options.OtherRoots,
 		Limits: machine.Limits{Memory: options.MemoryLimit, Tasks: int64(options.MaxProcesses), Scratch: options.ScratchLimit},
 
 		ShowsRepository: options.WorktreeGit != GitOff, WritesRepository: options.WorktreeGit == GitWrite,

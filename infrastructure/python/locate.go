@@ -24,8 +24,12 @@ type installation struct {
 	readPaths []string
 }
 
-// locator finds interpreters. It uses nothing inside the root, since a command could have put it there.
-type locator struct{ root string }
+// locator finds interpreters. It uses nothing inside a root, since a command could have put it there.
+type locator struct{ roots []string }
+
+func newLocator(options Options) locator {
+	return locator{append([]string{options.Root}, options.OtherRoots...)}
+}
 
 // find returns the named interpreter, or else the first on PATH. It starts no process.
 func (l locator) find(name string) (string, error) {
@@ -61,29 +65,28 @@ func (l locator) searchPath() []string {
 }
 
 func (l locator) outside(path string) error {
-	links := maxLinks
-	if l.root != "" && l.crossesRoot(path, &links) {
+	if slices.ContainsFunc(l.roots, func(root string) bool { return root != "" && crosses(root, path, new(maxLinks)) }) {
 		return domain.Unavailable.Errorf("that Python lies inside the root, which restricted Python may not see; " +
 			"set MCP_SANDBOX_PYTHON to one outside it, or use run_command")
 	}
 	return nil
 }
 
-// crossesRoot reports whether the way to a path leads through the root, even if a link there leads out again.
-func (l locator) crossesRoot(path string, links *int) bool {
+// crosses reports whether the way to a path leads through the root, even if a link there leads out again.
+func crosses(root, path string, links *int) bool {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
 		if err != nil {
 			continue
 		}
-		if rest, err := filepath.Rel(l.root, filepath.Join(dir, filepath.Base(path))); err == nil && filepath.IsLocal(rest) {
+		if rest, err := filepath.Rel(root, filepath.Join(dir, filepath.Base(path))); err == nil && filepath.IsLocal(rest) {
 			return true
 		}
 		if target, err := os.Readlink(path); err == nil {
 			if !filepath.IsAbs(target) {
 				target = filepath.Join(dir, target)
 			}
-			if *links--; *links < 0 || l.crossesRoot(target, links) {
+			if *links--; *links < 0 || crosses(root, target, links) {
 				return true
 			}
 		}

@@ -18,10 +18,11 @@ const startTimeout = 30 * time.Second
 
 // Options say which interpreter runs, and with how much.
 type Options struct {
-	Interpreter string // a path or a name on PATH; empty is python3, or else python
-	Root        string // canonical; no interpreter inside it is used
-	Memory      int64  // bytes for one process
-	OneShot     bool   // start no process ahead of need
+	Interpreter string   // a path or a name on PATH; empty is python3, or else python
+	Root        string   // canonical; no interpreter inside it is used
+	OtherRoots  []string // likewise
+	Memory      int64    // bytes for one process
+	OneShot     bool     // start no process ahead of need
 }
 
 // Runner implements port.Python.
@@ -47,7 +48,7 @@ type Runner struct {
 // New returns a runner. It does no work until it is used.
 func New(options Options, isolator port.Isolator) *Runner {
 	r := &Runner{options: options, isolator: isolator, spares: make(chan started, spareProcesses)}
-	r.find = sync.OnceValues(func() (string, error) { return locator{options.Root}.find(options.Interpreter) })
+	r.find = sync.OnceValues(func() (string, error) { return newLocator(options).find(options.Interpreter) })
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	return r
 }
@@ -105,7 +106,7 @@ func (r *Runner) installation(ctx context.Context) (*installation, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := locator{r.options.Root}.inspect(ctx, path)
+	found, err := newLocator(r.options).inspect(ctx, path)
 	if err != nil {
 		return nil, err
 	}

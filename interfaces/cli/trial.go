@@ -46,6 +46,9 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 	}()
 	here.StateDir, here.AuditLog = filepath.Join(temporary, "state"), ""
 	if anywhere {
+		for _, other := range append([]string{root}, here.MoreRoots...) {
+			here.OtherRoots = append(here.OtherRoots, physical(other))
+		}
 		here.Root, here.MoreRoots, here.ReadRoots, here.ReadDirs, here.WriteDirs = filepath.Join(temporary, "root"), nil, nil, nil, nil
 		if err := os.Mkdir(here.Root, 0o700); err != nil {
 			return err

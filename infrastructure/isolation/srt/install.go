@@ -40,13 +40,13 @@ func (i installation) insiders() []string {
 	return []string{i.bash, i.socat, i.dir + "/vendor/seccomp"}
 }
 
-// locator finds programs outside the root and the state directory.
+// locator finds programs outside the roots and the state directory.
 type locator struct{ host.Dirs }
 
 // locate finds the installation, and starts no process.
 func locate(options Options) (installation, error) {
 	state, _ := filepath.EvalSymlinks(options.StateDir) // one that is missing holds no program
-	l := locator{host.Dirs{Root: options.Root, State: state}}
+	l := locator{host.Dirs{Root: options.Root, State: state, OtherRoots: options.OtherRoots}}
 	found := installation{searchPath: slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")+":/usr/bin:/bin"), func(dir string) bool { return l.resolve(dir) == "" })}
 
 	name, dirs := cmp.Or(options.Program, "srt"), found.searchPath

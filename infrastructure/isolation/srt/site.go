@@ -31,7 +31,7 @@ func newSite(options Options, installed installation) (*site, error) {
 	m, err := machine.New(machine.Options{
 		Root: options.Root, StateDir: options.StateDir, ReadOnly: options.ReadOnly,
 		Audience: options.Audience + "srt", // HOME is furnished differently in each tier
-		PassEnv:  options.PassEnv, ReadPaths: options.ReadPaths, Caches: options.Caches,
+		PassEnv:  options.PassEnv, ReadPaths: options.ReadPaths, Caches: options.Caches, OtherRoots: options.OtherRoots,
 		Limits: machine.Limits{Memory: options.MemoryLimit, Tasks: int64(options.MaxProcesses), Scratch: options.ScratchLimit},
 
 		ShowsRepository: options.WorktreeGit != isolation.GitOff, WritesRepository: options.WorktreeGit == isolation.GitWrite,

@@ -16,7 +16,8 @@ const maxLinks = 40
 // Dirs are the directories that no grant may open up. All are canonical.
 type Dirs struct {
 	Root, State string
-	Home        string // the user's real one
+	Home        string   // the user's real one
+	OtherRoots  []string // which other commands can write
 }
 
 // Layout collects the host paths that a process may read.
@@ -79,7 +80,7 @@ func (l *Layout) reach(name string) (resolved string, ok bool) {
 	return resolved, ok
 }
 
-// Resolve returns the canonical form of an absolute path. If the way leads into the root, it returns the root and
+// Resolve returns the canonical form of an absolute path. If the way leads into a root, it returns that root and
 // false: a command could redirect it from there.
 func (d Dirs) Resolve(name string) (resolved string, ok bool) {
 	return d.follow(name, map[string]string{}, map[string]bool{})
@@ -96,8 +97,8 @@ func (d Dirs) follow(name string, links map[string]string, plain map[string]bool
 		if rest = rest[1:]; next == resolved {
 			continue
 		}
-		if next == d.Root {
-			return d.Root, false
+		if next == d.Root || slices.Contains(d.OtherRoots, next) {
+			return next, false
 		}
 		if plain[next] {
 			resolved = next

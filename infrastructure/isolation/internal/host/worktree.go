@@ -19,6 +19,7 @@ type WorkTree struct {
 // FindWorkTree reads the root's .git. A repository is believed only if it points back, since whoever made the root
 // chose what that file says.
 func (d Dirs) FindWorkTree() WorkTree {
+	d.OtherRoots = nil // the main work tree may well be one
 	target, isPointer := strings.CutPrefix(ReadSmall(d.Root+"/.git"), "gitdir: ")
 	w := WorkTree{gitDir: pointedAt(d.Root, target)}
 	own, ok := d.Resolve(w.gitDir)

@@ -26,6 +26,7 @@ type Options struct {
 	Root, StateDir, Audience   string
 	ReadOnly                   bool
 	PassEnv, ReadPaths, Caches []string
+	OtherRoots                 []string
 	Limits                     Limits
 
 	ShowsRepository, WritesRepository bool // of a root that is a linked work tree
@@ -77,7 +78,7 @@ func New(options Options) (*Machine, error) {
 	m.Home = path.Join(m.scratchDir, homeName)
 	m.Slot = sync.OnceValues(func() (*scratch.Slot, error) { return m.claimSlot(homeName) })
 	m.meter = scratch.NewMeter(m.scratchDir, path.Join(state, "scratch-size"), m.Limits.Scratch)
-	m.Layout = host.NewLayout(host.Dirs{Root: options.Root, State: state, Home: userHome})
+	m.Layout = host.NewLayout(host.Dirs{Root: options.Root, State: state, Home: userHome, OtherRoots: options.OtherRoots})
 	m.search = m.Layout.GrantToolchains(os.Getenv("PATH"))
 	for _, name := range options.ReadPaths {
 		m.Layout.Grant(name)
