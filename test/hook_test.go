@@ -182,3 +182,26 @@ func TestHookPinsTheDirectoryThatItVetted(t *testing.T) {
 	b.Symlink("second", "here")
 	assert.Equal(t, "first", answer.run(b).Stdout)
 }
+
+func TestAClientKeepsItsRootWhenARepositoryComesOrGoes(t *testing.T) {
+	b := harness.New(t).Setenv("MCP_SANDBOX_ROOT=", "MCP_SANDBOX_SECRETS=sub/keys").Write("../home/.git/HEAD", "").
+		Write(".git/HEAD", "").Write("a.txt", "").Write("sub/keys", "SECRET").Write("nested/.git/HEAD", "").Write("served/keep", "")
+	read := func(cwd, path string) harness.Output {
+		event, _ := json.Marshal(harness.Args{"tool_name": "Read", "tool_input": harness.Args{"file_path": b.Path(path)}, "cwd": b.Path(cwd)})
+		return b.RunWithInput(string(event), "hook")
+	}
+	cliFails(t, read("sub", "sub/keys"), 2, "secret")
+	b.Write("sub/.git/HEAD", "")
+	cliFails(t, read("sub", "sub/keys"), 2, "secret")
+
+	cliFails(t, read("nested", "a.txt"), 2, "outside the root")
+	require.NoError(t, os.RemoveAll(b.Path("nested/.git")))
+	cliFails(t, read("nested", "a.txt"), 2, "outside the root")
+
+	for range 2 {
+		cmd := b.Command("--find-root")
+		cmd.Dir = b.Path("served")
+		assert.Equal(t, b.Root, b.Connect(cmd).OK("list_allowed_directories", nil).Lines()[0])
+		b.Write("served/.git/HEAD", "")
+	}
+}

@@ -53,11 +53,16 @@ func tooWide(dir string) bool {
 	return filepath.Dir(dir) == dir || err == nil && isWithin(dir, physical(home))
 }
 
-// workTreeAround finds the root for commands that are run in dir.
+// workTreeAround finds the root for commands that are run in dir. One that was pinned for dir comes first.
 func workTreeAround(dir string) config.RootFinder {
-	return func(config.Config) (string, error) {
+	return func(settings config.Config) (string, error) {
 		for candidate := range upwards(dir) {
-			if exists(filepath.Join(candidate, ".git")) && !tooWide(candidate) {
+			if exists(pinPath(settings, candidate, dir)) {
+				return candidate, nil
+			}
+		}
+		for candidate := range upwards(dir) {
+			if isWorkTree(candidate) && !tooWide(candidate) {
 				return candidate, nil
 			}
 		}
@@ -68,6 +73,30 @@ func workTreeAround(dir string) config.RootFinder {
 		}
 		return here, nil
 	}
+}
+
+func isWorkTree(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+
+// clientRoot is workTreeAround for a client that was started in dir. It pins the work tree that it finds,
+// since the model could otherwise move the root, and so escape the patterns, by making or removing a repository.
+func clientRoot(dir string) config.RootFinder {
+	return func(settings config.Config) (string, error) {
+		root, err := workTreeAround(dir)(settings)
+		if err == nil && isWorkTree(root) {
+			_ = os.MkdirAll(pinPath(settings, root, dir), 0o700) // with no state to write in, no change can be made either
+		}
+		return root, err
+	}
+}
+
+// pinPath names the entry in a root's state which says that it is the root for dir. It is empty if there is no place for state.
+func pinPath(settings config.Config, root, dir string) string {
+	state, err := settings.StatePath(root)
+	if err != nil {
+		return ""
+	}
+	own, _ := settings.StatePath(physical(dir)) // it fails only as the first does
+	return filepath.Join(state, "clients", filepath.Base(own))
 }
 
 // nearestWithHistory finds the root whose changes the user means, and says which it is.

@@ -30,7 +30,7 @@ func (s *settings) vetFiles(ctx context.Context, call *hook.Call) error {
 		use = assembly.OneCall
 	}
 	s.cwd = edits[0].Path
-	return s.within(ctx, use, workTreeAround(call.Project), func(ctx context.Context, box session) (err error) {
+	return s.within(ctx, use, clientRoot(call.Project), func(ctx context.Context, box session) (err error) {
 		if call.Done {
 			if _, err = box.Files.RecordEdits(ctx, call.ID); err != nil {
 				note("the edit was made, but it is not in history, so undo will not take it back")
@@ -53,7 +53,7 @@ func (s *settings) vetRead(ctx context.Context, call *hook.Call, host string) er
 		return nil
 	}
 	s.cwd = host
-	return s.within(ctx, assembly.OneLook, workTreeAround(call.Project), func(ctx context.Context, box session) error {
+	return s.within(ctx, assembly.OneLook, clientRoot(call.Project), func(ctx context.Context, box session) error {
 		if box.isReadPath(host, call.Searches) {
 			return nil
 		}
@@ -97,7 +97,7 @@ func (s *settings) isClientsOwn(call *hook.Call, writing bool, host string) bool
 	if !isIn(call.OwnPlaces(writing), host) {
 		return false
 	}
-	loaded, err := s.load(workTreeAround(call.Project))
+	loaded, err := s.load(clientRoot(call.Project))
 	if err != nil {
 		return false
 	}

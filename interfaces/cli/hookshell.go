@@ -17,7 +17,7 @@ import (
 // of its shell. It names the directory that was vetted by its true path, so that a link which changes meanwhile does not move the command.
 func (s *settings) confineShell(ctx context.Context, call *hook.Call) error {
 	s.cwd = call.Dir
-	return s.within(ctx, assembly.OneLook, workTreeAround(call.Project), func(ctx context.Context, box session) error {
+	return s.within(ctx, assembly.OneLook, clientRoot(call.Project), func(ctx context.Context, box session) error {
 		dir, err := box.inRoot(ctx, "hook", call.Dir)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func (s *settings) runAsShell(script string) error {
 		if err != nil {
 			return "", fmt.Errorf("the client's directory cannot be found, so name a root with --root: %w", err)
 		}
-		return workTreeAround(project)(settings)
+		return clientRoot(project)(settings)
 	}
 	return s.within(context.Background(), assembly.OneCall, findRoot, func(ctx context.Context, box session) error {
 		dir, err := box.inRoot(ctx, "hook", physical("."))

@@ -32,7 +32,11 @@ func makeServe(cmd *cobra.Command, s *settings) *cobra.Command {
 			return err
 		}
 		s.takeRoots(args)
-		loaded, err := s.load(nil)
+		var findRoot config.RootFinder
+		if s.findRoot {
+			findRoot = clientRoot(".")
+		}
+		loaded, err := s.load(findRoot)
 		if err != nil {
 			return err
 		}
