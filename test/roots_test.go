@@ -106,3 +106,13 @@ func TestRootsAreCheckedAtTheStart(t *testing.T) {
 	historyWrite(s, "trip/new.txt", "x")
 	s.Fails("forbidden", "write_file", harness.Args{"path": b.Path("../second/trip/new.txt"), "content": "x"})
 }
+
+func TestABlankPathChoosesNoRoot(t *testing.T) {
+	b, flags := rootsBox(t)
+	s := b.Serve(flags...)
+	historyWrite(s, "a.txt", "kept")
+	historyWrite(s, b.Path("../second/a.txt"), "changed")
+	assert.Contains(t, s.OK("history", harness.Args{"path": ""}).Notice, "the first root's changes")
+	s.OK("undo", harness.Args{"path": ""})
+	assert.Equal(t, "kept second", b.Read("a.txt")+" "+b.Read("../second/a.txt"))
+}

@@ -86,12 +86,12 @@ func paramOf(field reflect.StructField, enclosing []reflect.Type) (p Param, err 
 	return p, err
 }
 
-// Fill sets the fields of the struct that the params were declared from. A pointer stays nil for an absent
-// argument, and for an empty path. locate parses each path.
+// Fill sets the fields of the struct that the params were declared from. An optional path that is empty counts as absent,
+// for which a pointer stays nil. locate parses each path.
 func (ps Params) Fill(record reflect.Value, values Values, locate func(string) (domain.RelativePath, error)) error {
 	for i, p := range ps {
 		field, decoded := record.Field(i), get[any](values, p.Name)
-		if decoded == nil || decoded == "" && field.Type() == reflect.PointerTo(pathType) {
+		if decoded == nil || decoded == "" && (field.Type() == reflect.PointerTo(pathType) || field.Type() == pathType && !p.Required) {
 			continue
 		}
 		if field.Kind() == reflect.Pointer {
