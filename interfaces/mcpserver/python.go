@@ -57,7 +57,7 @@ func offeredToReaders(t *Tool) *Tool {
 	return t
 }
 
-// unlessBlank is for the clients that fill every argument, an unused one with "".
+// unlessBlank is for the clients that fill every argument, an unused path with ".".
 func unlessBlank(path *domain.RelativePath) *domain.RelativePath {
 	if path == nil || path.IsRoot() {
 		return nil
@@ -67,9 +67,9 @@ func unlessBlank(path *domain.RelativePath) *domain.RelativePath {
 
 func pythonClaim(_ *application.App, in pythonArgs) schedule.Claim {
 	switch {
-	case unlessBlank(in.Output) != nil:
+	case in.Output != nil:
 		return schedule.Claim{Does: writing.Does, After: writing.After, Slow: true}
-	case in.Path != nil || unlessBlank(in.Input) != nil:
+	case in.Path != nil || in.Input != nil:
 		return schedule.Claim{Does: reading.Does, After: reading.After, Slow: true}
 	}
 	return schedule.Claim{Slow: true}

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 )
 
 const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
@@ -104,5 +105,20 @@ func BenchmarkCall(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func (s *Server) claimOf(tool string, arguments map[string]string) schedule.Claim {
+	encoded, _ := json.Marshal(arguments)
+	return s.claim(tool, rawjson.Of(encoded))
+}
+
+func TestAnAbsolutePathIsClaimedLikeARelativeOne(t *testing.T) {
+	server := serverOnDisk(t, io.Discard)
+	for _, name := range []string{"path", "input", "output"} {
+		relative := server.claimOf("run_python", map[string]string{name: "a.csv"})
+		assert.NotZero(t, relative.After, name)
+		assert.Equal(t, relative, server.claimOf("run_python", map[string]string{name: filepath.Join(server.app.Root(), "a.csv")}), name)
+		assert.Zero(t, server.claimOf("run_python", map[string]string{name: ""}).After, name)
 	}
 }
