@@ -118,3 +118,15 @@ func TestHookedEditsEnterHistoryOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestHookSearchesNoRootByWayOfAReadPath(t *testing.T) {
+	b := harness.New(t).Write("../docs/second/.env", "SECRET").Write("../docs/plain/a.txt", "")
+	for _, flag := range []string{"--more-roots", "--read-root"} {
+		grep := func(path string) harness.Output {
+			return hookSend(b, "PreToolUse", "Grep", harness.Args{"pattern": "a", "path": b.Path(path)}, "--read-paths", b.Path("../docs"), flag, b.Path("../docs/second"))
+		}
+		cliFails(t, grep("../docs"), 2, "outside the root")
+		assert.Zero(t, grep("../docs/plain"))
+		assert.Contains(t, grep("../docs/second").Stdout, "!**/.env")
+	}
+}

@@ -69,10 +69,10 @@ func (s *settings) vetRead(ctx context.Context, call *hook.Call, host string) er
 	})
 }
 
-// isReadPath reports whether the owner has opened a path outside the root for reading. It may not lead into the root or the state.
+// isReadPath reports whether the owner has opened a path outside the root for reading. It may not lead into a root or the state.
 func (s session) isReadPath(host string, withAllBeneath bool) bool {
 	target, ok := destination(host)
-	for _, guarded := range []string{s.Root(), filepath.Dir(s.state)} {
+	for _, guarded := range append(allRoots(s.loaded.Config), s.Root(), filepath.Dir(s.state)) {
 		ok = ok && !isWithin(guarded, target) && (!withAllBeneath || !isWithin(target, guarded))
 	}
 	return ok && slices.ContainsFunc(s.loaded.Config.ReadPaths, func(dir string) bool { return isWithin(physical(dir), target) })
@@ -102,8 +102,8 @@ func (s *settings) isClientsOwn(call *hook.Call, writing bool, host string) bool
 		return false
 	}
 	target, _ := destination(host)
-	return !slices.ContainsFunc(slices.Concat([]string{loaded.Config.Root}, loaded.Config.MoreRoots, loaded.Config.ReadRoots), func(root string) bool {
-		return isWithin(physical(root), target) || isWithin(target, physical(root))
+	return !slices.ContainsFunc(allRoots(loaded.Config), func(root string) bool {
+		return isWithin(root, target) || isWithin(target, root)
 	})
 }
 

@@ -59,6 +59,15 @@ func (r *openRoots) close() {
 	}
 }
 
+// allRoots returns the physical path of each root.
+func allRoots(settings config.Config) []string {
+	roots := slices.Concat([]string{settings.Root}, settings.MoreRoots, settings.ReadRoots)
+	for i, root := range roots {
+		roots[i] = physical(root)
+	}
+	return roots
+}
+
 // settingsAt returns those of the root that holds a directory, or else of the first.
 func settingsAt(settings config.Config, dir string) (config.Config, error) {
 	all, err := settings.Split()
