@@ -19,7 +19,10 @@ func instructions(roots *application.Roots) string {
 		lines = append([]string{"These tools work in several directories, the roots, and reach nothing outside them. Relative paths mean the first: " + wording.OneLine(app.Root())}, others...)
 	}
 	lines = append(lines, "A result's first block is its content. A second block is a notice, such as how to continue a cut result.")
-	lines = append(lines, describeHistory(app)...)
+	lines = append(lines, describeHistory(roots.All()[max(0, slices.IndexFunc(roots.All(), mayWrite))])...)
+	if len(roots.All()) > 1 && len(restrictions(app.Rules())) > 0 {
+		lines = append(lines, "In the first root:")
+	}
 	lines = append(lines, restrictions(app.Rules())...)
 	const mostEntries = 400 // so that a large root starts as fast as an empty one
 	for _, root := range roots.All() {

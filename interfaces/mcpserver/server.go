@@ -111,7 +111,7 @@ func (s *Server) applyNames(next mcp.MethodHandler) mcp.MethodHandler {
 			var offered []*mcp.Tool
 			for _, t := range s.tools {
 				i := slices.IndexFunc(list.Tools, func(listed *mcp.Tool) bool { return listed.Name == t.Name() })
-				if i >= 0 && t.isOffered(s.app) {
+				if i >= 0 && slices.ContainsFunc(s.roots.All(), t.isOffered) {
 					offered = append(offered, list.Tools[i])
 				}
 			}
@@ -127,7 +127,7 @@ func (s *Server) claim(name string, arguments rawjson.Value) schedule.Claim {
 	case err != nil:
 		return schedule.Claim{}
 	case t.claim != nil:
-		return t.claim(s.app, arguments)
+		return t.claim(s.roots.All(), arguments)
 	}
 	return effects[t.effect].claim
 }

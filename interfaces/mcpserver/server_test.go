@@ -15,10 +15,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/sandboxtest"
 )
 
 const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
@@ -120,5 +123,19 @@ func TestAnAbsolutePathIsClaimedLikeARelativeOne(t *testing.T) {
 		assert.NotZero(t, relative.After, name)
 		assert.Equal(t, relative, server.claimOf("run_python", map[string]string{name: filepath.Join(server.app.Root(), "a.csv")}), name)
 		assert.Zero(t, server.claimOf("run_python", map[string]string{name: ""}).After, name)
+	}
+}
+
+func TestEveryRootCountsForTheListingAndTheOrderOfCalls(t *testing.T) {
+	writable := serverOnDisk(t, io.Discard).app
+	server := New(sandboxtest.New(t, domain.Rules{ReadOnly: true}).App, Options{MoreRoots: []*application.App{writable}})
+	assert.Equal(t, executing, server.claimOf("run_command", map[string]string{"command": "touch a", "cwd": writable.Root()}))
+	assert.Equal(t, readsFiles, server.claimOf("run_command", map[string]string{"command": "ls", "cwd": writable.Root()}).Does)
+	assert.Equal(t, readsFiles, server.claimOf("run_command", map[string]string{"command": "touch a"}).Does)
+
+	var out strings.Builder
+	require.NoError(t, server.Serve(t.Context(), strings.NewReader(handshake+`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`), &out))
+	for _, want := range []string{`"name":"write_file"`, `"name":"undo"`, "which undo takes back"} {
+		assert.True(t, strings.Contains(out.String(), want), want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -42,7 +43,7 @@ type Spec struct {
 	Name, Title string
 	Description string // tells a model when to use it
 
-	// Offered, if set, says whether the tool is listed; in a read-only root, no tool that writes files is.
+	// Offered, if set, says whether a root has a use for the tool; a read-only one has none for a tool that writes files. It is listed if any root has.
 	// One that is not listed can still be called, so that the guard refuses it, names the setting and audits the attempt.
 	Offered func(*application.App) bool
 }
@@ -53,7 +54,7 @@ type Tool struct {
 	effect Effect
 	params func() (args.Params, error)
 	run    func(*Call) error
-	claim  func(*application.App, rawjson.Value) schedule.Claim // if set, it is more exact than the effect's
+	claim  func([]*application.App, rawjson.Value) schedule.Claim // if set, it is more exact than the effect's
 
 	alsoReads bool // it writes only if asked to, so a read-only root has a use for it
 	asks      bool
@@ -93,10 +94,12 @@ func decode[In any](t *Tool, arguments rawjson.Value, locate func(string) (domai
 	return in, values, err
 }
 
-// claimedBy makes a tool's place in the schedule depend on its arguments.
+// claimedBy makes a tool's place in the schedule depend on its arguments, and on the root that they lie in.
 func claimedBy[In any](claim func(*application.App, In) schedule.Claim, t *Tool) *Tool {
-	t.claim = func(app *application.App, arguments rawjson.Value) schedule.Claim {
+	t.claim = func(roots []*application.App, arguments rawjson.Value) schedule.Claim {
+		app := roots[0]
 		in, _, err := decode[In](t, arguments, func(raw string) (domain.RelativePath, error) {
+			app = roots[max(0, slices.IndexFunc(roots, func(root *application.App) bool { return root.Guard().Holds(raw) }))]
 			path, _ := domain.NewRelativePath(raw) // for the order of calls, the root will do in place of an absolute path
 			return path, nil
 		})
