@@ -1,6 +1,8 @@
 package test
 
 import (
+	"database/sql"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -92,4 +94,29 @@ func TestCLIDoctorSaysWhereEachSettingCameFrom(t *testing.T) {
 		{"quota", "100MB", "default"},
 	})
 	assert.False(t, b.Exists(".mcp-quota.json"))
+}
+
+func TestASizeThatNobodyChoseDropsNoHistory(t *testing.T) {
+	for name, flags := range map[string][]string{"chosen": {"--history-size=10GB"}, "stored before sizes were noted": nil} {
+		b := harness.New(t)
+		s := b.Serve(flags...)
+		for _, content := range []string{"one", "two", "three"} {
+			historyWrite(s, "a.txt", content)
+		}
+		index, err := sql.Open("sqlite", filepath.Join(historyStateDir(t, b), "history", "index.db"))
+		require.NoError(t, err)
+		_, err = index.Exec(`UPDATE totals SET used = used + (8 << 30)`) // in place of that much content
+		require.NoError(t, err)
+		require.NoError(t, index.Close())
+		count := func() int { return len(cliJSON[[]cliChange](t, cliOK(t, b, "history", "--json").Stdout)) }
+
+		cliOK(t, b, "undo")
+		if flags == nil {
+			assert.GreaterOrEqual(t, count(), 2, name)
+		} else {
+			assert.Equal(t, 4, count(), name)
+		}
+		cliOK(t, b, "call", "write_file", "path=b.txt", "content=b", "--history-size=2GB")
+		assert.Equal(t, 1, count(), name)
+	}
 }

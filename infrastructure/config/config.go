@@ -77,6 +77,7 @@ type Config struct {
 
 	profile        string
 	strict         bool
+	historySizeSet bool
 	noQuota        bool
 	fastPathConfig string
 	files          []string // that these settings were loaded from
@@ -86,6 +87,8 @@ const (
 	kilobyte = 1 << 10
 	megabyte = 1 << 20
 	gigabyte = 1 << 30
+
+	defaultHistorySize = 2 * gigabyte
 )
 
 // Default returns the settings of the default profile.
@@ -99,7 +102,7 @@ func Default() Config {
 		StrictDirs:        true,
 		MaxOutput:         48 * kilobyte,
 
-		HistorySize: 2 * gigabyte,
+		HistorySize: defaultHistorySize,
 		Rebuildable: []string{
 			"node_modules", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
 			".tox", ".nox", ".next", ".nuxt", ".turbo", ".parcel-cache",
@@ -129,6 +132,11 @@ func Default() Config {
 		profile: defaultProfile,
 		strict:  true,
 	}
+}
+
+// ChoseHistorySize reports whether HistorySize is somebody's choice, and not only the default.
+func (c Config) ChoseHistorySize() bool {
+	return c.historySizeSet || c.HistorySize != defaultHistorySize
 }
 
 // Checked returns settings that were made in code as if they had been loaded: held to the same rules,

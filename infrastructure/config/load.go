@@ -99,6 +99,7 @@ func combine(file *document, implied, env, flags layer) (*Loaded, error) {
 			}
 		}
 	}
+	l.Config.historySizeSet = l.origins[named("HISTORY_SIZE")] != ""
 	return l, cmp.Or(l.reconcileTimeouts(), l.Config.checkPorts())
 }
 

@@ -49,8 +49,8 @@ func (l *Loaded) Args() []string {
 	for _, settings := range [][]*setting{{named(profileName)}, {named(fastPathConfigName)}, table()} {
 		reached, err := combine(l.file, l.implied, nil, given)
 		for _, s := range settings {
-			// These two follow the client unless they are set, so even their default values must be passed on.
-			isPinned := (s.name == timeoutName || s.name == "MAX_OUTPUT") && l.origins[s] != ""
+			// These follow the client or the stored history unless they are set, so even their default values must be passed on.
+			isPinned := (s.name == timeoutName || s.name == "MAX_OUTPUT" || s.name == "HISTORY_SIZE") && l.origins[s] != ""
 			if v := s.get(&l.Config); s.expand == nil && (err != nil || v != s.get(&reached.Config) || isPinned && reached.origins[s] == "") {
 				given[s] = v
 			}

@@ -57,7 +57,7 @@ func (s *Store) write(l *ledger, record port.Record) error {
 	if err := s.checkRoom(); err != nil {
 		return err
 	}
-	counts := tally{}
+	counts, usedBefore := tally{}, l.used
 	// Updates to a checkpoint that was lost would make a partial one that looks whole.
 	if len(record.Snapshots) > 0 && !s.replaced {
 		if err := l.writeSnapshots(record.Snapshots, counts); err != nil {
@@ -71,11 +71,24 @@ func (s *Store) write(l *ledger, record port.Record) error {
 	if err := l.addChange(record.Change, record.Token); err != nil {
 		return err
 	}
-	if err := l.prune(s.capacity); err != nil {
+	if err := l.prune(s.settleCapacity(usedBefore)); err != nil {
 		return err
 	}
 	l.loose = l.loose && s.mayHaveLitter(l)
 	return nil
+}
+
+// settleCapacity returns how much history may hold, and notes a chosen capacity for the processes that were given none.
+// Those never shrink the history, since an older version noted nothing.
+func (s *Store) settleCapacity(used int64) int64 {
+	chosen, _ := readNumber(s.size)
+	if s.atLeast {
+		return max(s.capacity, chosen, used)
+	}
+	if capacity := min(s.capacity, 1<<numberBits-1); capacity != chosen {
+		writeNumber(s.size, capacity)
+	}
+	return s.capacity
 }
 
 func (l *ledger) writeSnapshots(snapshots []port.Snapshot, counts tally) error {

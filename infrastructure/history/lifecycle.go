@@ -21,6 +21,8 @@ const (
 	format = 2
 	// idBlock is how many ids are given out between two writes of their ceiling.
 	idBlock = 100
+	// numberBits bounds a number that has a file to itself.
+	numberBits = 53
 
 	consequence = "Your files are untouched, but earlier changes can no longer be undone."
 	lossNotice  = "History was deleted from the state directory, or set aside there as damaged by another process. " + consequence
@@ -196,17 +198,22 @@ func (s *Store) loadCeiling() {
 func (s *Store) raiseCeiling(id domain.ChangeID) {
 	if id > s.idCeiling {
 		s.idCeiling = (id + idBlock - 1) / idBlock * idBlock
-		if file, err := statedir.Open(s.ids, os.O_WRONLY); err == nil {
-			_, _ = fmt.Fprintf(file, "%-20d\n", s.idCeiling) // in place, so that it is never empty
-			file.Close()
-		}
+		writeNumber(s.ids, int64(s.idCeiling))
+	}
+}
+
+// writeNumber is best effort. It writes in place, so that the file is never empty.
+func writeNumber(path string, number int64) {
+	if file, err := statedir.Open(path, os.O_WRONLY); err == nil {
+		_, _ = fmt.Fprintf(file, "%-20d\n", number)
+		file.Close()
 	}
 }
 
 // readNumber returns the number that a file holds, and 0 if it holds something else.
 func readNumber(path string) (int64, error) {
 	text, err := os.ReadFile(path)
-	if number, malformed := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 53); malformed == nil {
+	if number, malformed := strconv.ParseUint(strings.TrimSpace(string(text)), 10, numberBits); malformed == nil {
 		return int64(number), nil
 	}
 	return 0, err

@@ -17,6 +17,7 @@ import (
 type Store struct {
 	layout
 	capacity int64
+	atLeast  bool // nobody chose the capacity
 
 	mu       sync.Mutex
 	db       *database // nil until first used, and after a loss
@@ -38,6 +39,14 @@ type Store struct {
 // Nothing is opened before the first use, and nothing is created before the first write.
 func New(stateDir string, capacity int64) *Store {
 	return &Store{layout: newLayout(stateDir), capacity: capacity}
+}
+
+// NewAtLeast is New for a capacity that nobody chose. It gives way to a larger one that was last chosen for this history.
+func NewAtLeast(stateDir string, capacity int64) *Store {
+	s := &Store{layout: newLayout(stateDir), atLeast: true}
+	chosen, _ := readNumber(s.size)
+	s.capacity = max(capacity, chosen)
+	return s
 }
 
 // Exists reports whether a state directory holds a history store, without opening it.
@@ -120,6 +129,7 @@ type layout struct {
 	state    string // the state directory
 	lock     string // held to open, create or set aside the store
 	ids      string // a ceiling on the ids given out, which outlives the store
+	size     string // the capacity that was last chosen
 	dir      string
 	format   string
 	index    string
@@ -137,6 +147,7 @@ func layoutAt(stateDir, name string) layout {
 		state:    stateDir,
 		lock:     filepath.Join(stateDir, "history.lock"),
 		ids:      filepath.Join(stateDir, "history.ids"),
+		size:     filepath.Join(stateDir, "history.size"),
 		dir:      dir,
 		format:   filepath.Join(dir, "format"),
 		index:    filepath.Join(dir, "index.db"),

@@ -102,7 +102,11 @@ func NewQuotaReport(
 
 // NewHistory provides the port.History.
 func NewHistory(settings config.Config, state StateDir, options Options, c *Closing) (port.History, func()) {
-	store := history.New(string(state), settings.HistorySize)
+	newStore := history.NewAtLeast
+	if settings.ChoseHistorySize() {
+		newStore = history.New
+	}
+	store := newStore(string(state), settings.HistorySize)
 	return wrap[port.History](options.Wrap.History, store), c.later(store.Close)
 }
 
