@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -41,6 +42,12 @@ func serveInWSL(program string, loaded *config.Loaded) ([]string, error) {
 			(*list)[i] = paths.translate(path)
 		}
 	}
+	for _, list := range []*[]string{&settings.Secrets, &settings.Protected, &settings.CommandSecrets, &settings.ReadDirs, &settings.WriteDirs} {
+		*list = slices.Clone(*list)
+		for i, item := range *list {
+			(*list)[i] = paths.translateItem(item)
+		}
+	}
 	// Programs for Windows are of no use there, and a Windows drive cannot keep the state private.
 	settings.StateDir, settings.Python, settings.SandboxRuntime = "", "", ""
 
@@ -62,6 +69,18 @@ func serveInWSL(program string, loaded *config.Loaded) ([]string, error) {
 type wslPaths struct {
 	distribution string // empty is the default one
 	err          error
+}
+
+// translateItem takes a pattern or a directory in the root, which need not be written as a whole path.
+func (w *wslPaths) translateItem(item string) string {
+	bare := strings.TrimPrefix(item, "!")
+	path := strings.ReplaceAll(bare, `\`, "/")
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = w.translate(home + path[1:])
+	} else if strings.HasPrefix(path, "//") || strings.Index(path, ":/") == 1 {
+		path = w.translate(bare)
+	}
+	return strings.TrimSuffix(item, bare) + path
 }
 
 func (w *wslPaths) translate(path string) string {

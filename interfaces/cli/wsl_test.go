@@ -4,6 +4,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 )
 
 func TestWindowsPathsBecomeThoseOfOneDistribution(t *testing.T) {
@@ -21,4 +24,24 @@ func TestWindowsPathsBecomeThoseOfOneDistribution(t *testing.T) {
 		failing.translate(given)
 		assert.ErrorContains(t, failing.err, want)
 	}
+}
+
+func TestThePathsInPatternsAndDirectoryListsAreTranslated(t *testing.T) {
+	t.Setenv("HOME", `C:\Users\zoe`)
+	t.Setenv("USERPROFILE", `C:\Users\zoe`)
+	loaded, err := config.Load(config.Sources{})
+	require.NoError(t, err)
+	c := &loaded.Config
+	c.Secrets, c.Protected, c.CommandSecrets = []string{`C:\app\keys`, `!C:/app/.env`, "*.pem"}, []string{`~\app\ci`}, []string{`sub\.env`}
+	c.ReadDirs, c.WriteDirs = []string{`C:\app\src`}, []string{`C:\app\out`, `docs\new`}
+	argv, err := serveInWSL(usualInWSL, loaded)
+	require.NoError(t, err)
+	assert.Subset(t, argv, []string{
+		"--secrets=/mnt/c/app/keys,!/mnt/c/app/.env,*.pem", "--protected=/mnt/c/Users/zoe/app/ci", "--command-secrets=sub/.env",
+		"--read-dirs=/mnt/c/app/src", "--write-dirs=/mnt/c/app/out,docs/new",
+	})
+
+	c.Secrets = []string{`\\server\share\keys`}
+	_, err = serveInWSL(usualInWSL, loaded)
+	assert.ErrorContains(t, err, "cannot reach")
 }
