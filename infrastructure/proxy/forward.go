@@ -12,20 +12,21 @@ import (
 // Forwarder carries plain TCP between the host's loopback and that of commands, for the ports that the owner has listed.
 type Forwarder struct{ audit port.Audit }
 
-// NewForwarder returns one that records each connection of a command to the host.
+// NewForwarder returns one that records the connections of commands to the host.
 func NewForwarder(audit port.Audit) Forwarder { return Forwarder{audit} }
 
 // Forward joins each connection of l to one from dial until l is closed, and then ends them. inward says that they come from the host.
 func (f Forwarder) Forward(l net.Listener, inward bool, dial func(context.Context) (net.Conn, error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	log := newRecorder(f.audit)
 	for l := limit(l); ; {
 		client, err := l.Accept()
 		if err != nil {
 			return
 		}
 		if !inward {
-			f.audit.Record(port.Event{Door: domain.CommandDoor, Operation: "connect", Host: l.Addr().String(), Reason: "listed port of the host"})
+			log.record(port.Event{Door: domain.CommandDoor, Operation: "connect", Host: l.Addr().String(), Reason: "listed port of the host"})
 		}
 		go join(ctx, client, dial)
 	}

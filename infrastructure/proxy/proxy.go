@@ -75,7 +75,7 @@ func (p *Proxy) ServeGranted(l net.Listener, refused func(host string), granted 
 	defer transport.CloseIdleConnections()
 	quiet := log.New(io.Discard, "", 0) // what a command gets wrong is for the command to report
 	server := &http.Server{
-		Handler: &session{proxy: p, lifetime: ctx, refused: refused, granted: granted, forward: &httputil.ReverseProxy{
+		Handler: &session{proxy: p, log: newRecorder(p.audit), lifetime: ctx, refused: refused, granted: granted, forward: &httputil.ReverseProxy{
 			Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 			Transport:     transport,
 			FlushInterval: -1,
@@ -95,6 +95,7 @@ func (p *Proxy) ServeGranted(l net.Listener, refused func(host string), granted 
 // session serves one listener.
 type session struct {
 	proxy    *Proxy
+	log      *recorder
 	lifetime context.Context
 	refused  func(host string)
 	granted  func(host string) bool
@@ -107,7 +108,7 @@ func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "mcp-sandbox: "+domain.Explain(err).Message, http.StatusBadRequest)
 		return
 	}
-	way, err := s.proxy.decide(r, target, s.granted(target.String()))
+	way, err := s.decide(r, target, s.granted(target.String()))
 	switch {
 	case errors.Is(err, domain.Forbidden):
 		s.refused(target.String())

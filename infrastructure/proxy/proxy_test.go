@@ -292,3 +292,31 @@ func TestAGrantOpensOnePublicHostAndPort(t *testing.T) {
 	}
 	assert.Equal(t, []string{"11.0.0.1:80"}, w.seen(&w.dialed))
 }
+
+func TestOneCommandCannotFloodTheAuditLog(t *testing.T) {
+	const requests = 600
+	w := newWorld(t, mirror(t), "", "example.com")
+	for i := range requests {
+		w.ask(t, fmt.Sprintf("GET http://host%d.test/", i), "Connection: close")
+	}
+	w.ask(t, "GET http://example.com/")
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	require.Less(t, len(w.events), requests*2/3)
+	assert.True(t, slices.ContainsFunc(w.events, func(e port.Event) bool { return len(e.Warnings) > 0 }), "the log says that lines are left out")
+	assert.Equal(t, "example.com:80", w.events[len(w.events)-1].Host, "refusals do not hide a host that was reached")
+}
+
+func TestAListedPortCannotFloodTheAuditLog(t *testing.T) {
+	const connections = 300
+	w := &world{listener: listen(t)}
+	go NewForwarder(w).Forward(w.listener, false, func(context.Context) (net.Conn, error) { return nil, errors.New("no server") })
+	for range connections {
+		conn, reader := w.send(t, "")
+		_, _ = io.ReadAll(reader)
+		conn.Close()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	assert.Less(t, len(w.events), connections/2)
+}

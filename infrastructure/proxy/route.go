@@ -33,12 +33,12 @@ func routeOf(ctx context.Context) route {
 }
 
 // decide checks a request's target and records the decision.
-func (p *Proxy) decide(r *http.Request, target hosts.Target, granted bool) (route, error) {
+func (s *session) decide(r *http.Request, target hosts.Target, granted bool) (route, error) {
 	scheme := "https"
 	if r.URL.Scheme == "http" {
 		scheme = "http"
 	}
-	way, err := p.find(r.Context(), scheme, target, granted)
+	way, err := s.proxy.find(r.Context(), scheme, target, granted)
 	event := port.Event{Door: domain.CommandDoor, Operation: "connect", Host: target.String(), Err: err, Reason: "listed"}
 	if granted {
 		event.Reason = "allowed by the user"
@@ -48,7 +48,7 @@ func (p *Proxy) decide(r *http.Request, target hosts.Target, granted bool) (rout
 	} else if way.upstream != nil {
 		event.Reason += "; through the host's proxy"
 	}
-	p.audit.Record(event)
+	s.log.record(event)
 	return way, err
 }
 
