@@ -157,7 +157,7 @@ func joinIDs(ids []domain.ChangeID) string {
 }
 
 func showChange(ctx context.Context, box session, id domain.ChangeID, path domain.RelativePath, asJSON bool) error {
-	change, diff, _, err := wording.Diff(ctx, box.History, id, path, 0)
+	change, diff, _, err := wording.Diff(ctx, box.History, id, path, 0, 0)
 	if err != nil {
 		return err
 	}

@@ -32,9 +32,12 @@ var History = NewTool(Reads, Spec{
 	case in.ID != 0:
 		return showChange(c, in.ID, in.Path, in.ByteOffset)
 	case in.Since != 0:
-		return showDiff(c, in.ByteOffset, func(maxBytes int) (string, bool, error) {
-			return wording.NetDiff(c.Ctx, c.App.History, guard.NetRequest{Since: in.Since, Paths: []domain.RelativePath{in.Path}}, maxBytes)
-		})
+		request := guard.NetRequest{Since: in.Since, Paths: []domain.RelativePath{in.Path}}
+		diff, cut, err := wording.NetDiff(c.Ctx, c.App.History, request, in.ByteOffset, c.budget().Bytes)
+		if err == nil {
+			showDiff(c, in.ByteOffset, diff, cut)
+		}
+		return err
 	}
 	return listChanges(c, application.HistoryQuery{Path: in.Path, Limit: in.Limit, Before: in.Before})
 })
@@ -70,35 +73,19 @@ func listChanges(c *Call, query application.HistoryQuery) error {
 }
 
 func showChange(c *Call, id domain.ChangeID, path domain.RelativePath, start int) error {
-	var change guard.Recorded
-	err := showDiff(c, start, func(maxBytes int) (diff string, cut bool, err error) {
-		change, diff, cut, err = wording.Diff(c.Ctx, c.App.History, id, path, maxBytes)
-		return diff, cut, err
-	})
+	change, diff, cut, err := wording.Diff(c.Ctx, c.App.History, id, path, start, c.budget().Bytes)
 	if err == nil {
+		showDiff(c, start, diff, cut)
 		c.Note("Change %s", c.summarize(change))
 	}
 	return err
 }
 
-// showDiff gives the part of a diff from start on. upTo makes its beginning.
-func showDiff(c *Call, start int, upTo func(maxBytes int) (diff string, cut bool, err error)) error {
-	limit := c.budget().Bytes
-	diff, cut, err := upTo(start + limit)
-	// A diff is cut at a line, so one long line calls for another try.
-	for most := 2 * (start + limit); err == nil && cut && len(diff) <= start; most *= 2 {
-		diff, cut, err = upTo(most)
+// showDiff gives the part of a diff that begins at start.
+func showDiff(c *Call, start int, part string, cut bool) {
+	if c.result.Text = c.budget().Head(part); cut || len(c.result.Text) < len(part) {
+		c.continueWith(args.With(c.args, "byte_offset", int64(start+len(c.result.Text))))
 	}
-	if err != nil {
-		return err
-	}
-	start = min(start, len(diff))
-	c.result.Text = c.budget().Head(diff[start:])
-	end := start + len(c.result.Text)
-	if cut || end < len(diff) {
-		c.continueWith(args.With(c.args, "byte_offset", int64(end)))
-	}
-	return nil
 }
 
 // summarize describes a change in one line.

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -137,5 +139,21 @@ func TestEveryRootCountsForTheListingAndTheOrderOfCalls(t *testing.T) {
 	require.NoError(t, server.Serve(t.Context(), strings.NewReader(handshake+`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`), &out))
 	for _, want := range []string{`"name":"write_file"`, `"name":"undo"`, "which undo takes back"} {
 		assert.True(t, strings.Contains(out.String(), want), want)
+	}
+}
+
+func TestThePagesOfADiffMakeTheWhole(t *testing.T) {
+	server := New(sandboxtest.New(t, domain.Rules{AllowBinary: true}).App, Options{})
+	content := strings.Repeat("a short line\n", 9000) + strings.Repeat("€", 50000) + "\nend\n"
+	require.False(t, server.Call(t.Context(), "write_file", map[string]string{"path": "a.txt", "content": content}).IsError)
+	for _, which := range []string{"id", "since"} {
+		var whole string
+		for more := true; more; {
+			page := server.Call(t.Context(), "history", map[string]string{which: "1", "byte_offset": strconv.Itoa(len(whole))})
+			require.NotEmpty(t, page.Text)
+			whole, more = whole+page.Text, page.Meta["next"] != nil
+		}
+		assert.True(t, strings.HasSuffix(whole, "+"+strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")+"\n"), which)
+		assert.Empty(t, server.Call(t.Context(), "history", map[string]string{which: "1", "byte_offset": fmt.Sprint(1 << 30)}).Text)
 	}
 }

@@ -34,7 +34,7 @@ func (s *Sandbox) History(ctx context.Context, before ChangeID, limit int) ([]Re
 // Diff returns a change as a unified diff, with a line each for git's own files and for ignored output.
 func (s *Sandbox) Diff(ctx context.Context, id ChangeID) (string, error) {
 	return whileOpen(ctx, s, "history", func(ctx context.Context) (string, error) {
-		_, diff, _, err := wording.Diff(ctx, s.core.App.History, id, domain.RelativePath{}, 0)
+		_, diff, _, err := wording.Diff(ctx, s.core.App.History, id, domain.RelativePath{}, 0, 0)
 		return diff, err
 	})
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/application/guard"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
-// Diff returns a change and what it did at or beneath path as one unified diff, cut at a line before maxBytes unless that is zero.
+// Diff returns a change and what it did at or beneath path as one unified diff, from byte start on, and within maxBytes unless that is zero.
 func Diff(
-	ctx context.Context, history *application.History, id domain.ChangeID, path domain.RelativePath, maxBytes int,
+	ctx context.Context, history *application.History, id domain.ChangeID, path domain.RelativePath, start, maxBytes int,
 ) (change guard.Recorded, diff string, cut bool, err error) {
-	page := page{maxBytes: maxBytes}
+	page := page{skip: start, maxBytes: maxBytes}
 	change, outline, err := history.Review(ctx, id, path, func(step domain.Step, lines string) bool {
 		return page.add(heading(step, lines != "") + lines)
 	})
@@ -23,8 +24,9 @@ func Diff(
 	return change, string(page.text), page.cut, err
 }
 
-// page is text that ends at the last line that fits in maxBytes, unless that is zero.
+// page is the text after the first skip bytes. Unless maxBytes is zero, it ends at the last line that fits in that, or within a longer one.
 type page struct {
+	skip     int
 	maxBytes int
 	text     []byte
 	cut      bool
@@ -35,18 +37,25 @@ func (p *page) add(lines string) bool {
 	if p.cut {
 		return false
 	}
-	if p.text = append(p.text, lines...); p.maxBytes > 0 && len(p.text) > p.maxBytes {
-		p.text, p.cut = p.text[:bytes.LastIndexByte(p.text[:p.maxBytes], '\n')+1], true
+	skipped := min(p.skip, len(lines))
+	p.skip, lines = p.skip-skipped, lines[skipped:]
+	if p.maxBytes == 0 || len(p.text)+len(lines) <= p.maxBytes {
+		p.text = append(p.text, lines...)
+		return true
 	}
-	return !p.cut
+	p.text, p.cut = text.TrimPartialRune(append(p.text, lines[:p.maxBytes-len(p.text)]...)), true
+	if end := bytes.LastIndexByte(p.text, '\n'); end >= 0 {
+		p.text = p.text[:end+1]
+	}
+	return false
 }
 
 func comments(lines []string) string {
-	var text strings.Builder
+	var all strings.Builder
 	for _, line := range lines {
-		text.WriteString("# " + line + "\n")
+		all.WriteString("# " + line + "\n")
 	}
-	return text.String()
+	return all.String()
 }
 
 // heading is a line that starts with "#", for what a diff of text does not show.

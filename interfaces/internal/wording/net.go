@@ -13,9 +13,9 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain/text"
 )
 
-// NetDiff returns the summary of some changes and their net diff, cut at a line before maxBytes unless that is zero.
-func NetDiff(ctx context.Context, history *application.History, request guard.NetRequest, maxBytes int) (diff string, cut bool, err error) {
-	page := page{maxBytes: maxBytes}
+// NetDiff returns the summary of some changes and their net diff, from byte start on, and within maxBytes unless that is zero.
+func NetDiff(ctx context.Context, history *application.History, request guard.NetRequest, start, maxBytes int) (diff string, cut bool, err error) {
+	page := page{skip: start, maxBytes: maxBytes}
 	err = history.Net(ctx, request, func(net *guard.Net, files iter.Seq[application.FileDiff]) error {
 		page.add(NetSummary(net, UTC))
 		for file := range files {

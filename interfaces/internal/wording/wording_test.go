@@ -2,6 +2,7 @@ package wording
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,4 +38,14 @@ func TestAdviceIsGivenOnceAndKeepsTheCause(t *testing.T) {
 func TestALongListIsCut(t *testing.T) {
 	hosts := domain.Notice{Kind: domain.HostsRefused, Names: []string{"a\n", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"}}
 	assert.Regexp(t, `^The network refused "a\\n", .* "j" and 2 more; MCP_SANDBOX_ALLOWED_DOMAINS`, notice(hosts))
+}
+
+func TestAPageHoldsNothingBeforeItsStartOrAfterItsEnd(t *testing.T) {
+	lines := strings.Repeat("123456789\n", 1000)
+	page := page{skip: 1000*len(lines) + 3, maxBytes: 25}
+	for page.add(lines) {
+		assert.Empty(t, page.text)
+	}
+	assert.Equal(t, "456789\n123456789\n", string(page.text))
+	assert.Less(t, cap(page.text), 100)
 }

@@ -49,7 +49,8 @@ type conn struct {
 	queue     *schedule.Queue
 	pace      *rate.Limiter
 	questions atomic.Int32
-	omitsID   atomic.Bool // by the revision that the client last used
+	batched   atomic.Int64 // bytes of answers that wait for the rest of their batch
+	omitsID   atomic.Bool  // by the revision that the client last used
 
 	in     *bufio.Reader // only Read uses these two
 	unread []incoming    // the rest of a batch

@@ -18,7 +18,15 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
 )
 
-const maxBatch = 100
+const (
+	maxBatch   = 100
+	maxBatched = 64 << 20 // bytes of answers that all batches may hold
+	briefSize  = 2 << 10  // an answer of this size is hardly larger than the error that would replace it
+)
+
+var errBatchFull = &jsonrpc.Error{
+	Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("the request was carried out, but its answer is dropped, since batches hold %d MB of answers at most", maxBatched>>20),
+}
 
 // incoming is one message and the way to answer it. reply is called exactly once, with nil for no answer.
 type incoming struct {
@@ -81,25 +89,32 @@ func (c *conn) refuseLine(beginning []byte, code int64, why string) {
 func (c *conn) splitBatch(batch rawjson.Value) []incoming {
 	var (
 		mu       sync.Mutex
-		answers  [][]byte
+		answers  []byte
 		messages []incoming
 		left     int
 	)
-	collect := func(answer []byte) {
+	collect := func(body rawjson.Value, answer []byte) {
 		mu.Lock()
 		defer mu.Unlock()
+		if len(answer) > briefSize && c.batched.Load()+int64(len(answer)) > maxBatched {
+			r, _ := parseRequest(body) // only its id matters
+			answer = c.failure(r.id, errBatchFull)
+		}
 		if answer != nil {
-			answers = append(answers, bytes.Clone(answer))
+			answers = append(append(answers, ','), answer...)
+			c.batched.Add(int64(1 + len(answer)))
 		}
 		if left--; left == 0 && answers != nil {
-			c.write(slices.Concat([]byte("["), bytes.Join(answers, []byte(",")), []byte("]")))
+			answers[0] = '['
+			c.write(append(answers, ']'))
+			c.batched.Add(-int64(len(answers)))
 		}
 	}
 	for body := range batch.Elements() {
 		if left++; left > maxBatch {
 			break
 		}
-		messages = append(messages, incoming{body, collect})
+		messages = append(messages, incoming{body, func(answer []byte) { collect(body, answer) }})
 	}
 	if left == 0 || left > maxBatch {
 		c.refuseLine(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a batch holds 1 to %d messages", maxBatch))

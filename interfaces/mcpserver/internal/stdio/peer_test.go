@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,9 @@ var testTools = map[string]mcp.ToolHandler{
 			return text(answer.Action), nil
 		}
 		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"q": &mcp.ElicitParams{Message: "Go on?"}}}, nil
+	},
+	"large": func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return text(strings.Repeat("x", 1<<20)), nil
 	},
 	"sound": func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.AudioContent{Data: []byte("abc"), MIMEType: "audio/wav"}}}, nil
