@@ -2,6 +2,7 @@ package test
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -115,4 +116,16 @@ func TestABlankPathChoosesNoRoot(t *testing.T) {
 	assert.Contains(t, s.OK("history", harness.Args{"path": ""}).Notice, "the first root's changes")
 	s.OK("undo", harness.Args{"path": ""})
 	assert.Equal(t, "kept second", b.Read("a.txt")+" "+b.Read("../second/a.txt"))
+}
+
+func TestASharedAuditLogNamesEachLinesRoot(t *testing.T) {
+	b, flags := rootsBox(t)
+	s := b.Serve(append(flags, "--audit-log", b.Path("../audit.log"))...)
+	s.OK("read_file", harness.Args{"path": "a.txt"})
+	s.OK("read_file", harness.Args{"path": b.Path("../second/a.txt")})
+	var roots []string
+	for line := range strings.Lines(b.Read("../audit.log")) {
+		roots = append(roots, cliJSON[struct{ Root string }](t, line).Root)
+	}
+	assert.Equal(t, []string{b.Root, b.Path("../second")}, roots)
 }

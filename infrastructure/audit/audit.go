@@ -27,6 +27,9 @@ const (
 
 // Log implements port.Audit.
 type Log struct {
+	// Root, if it is set before the first event, is named in each line: for a file that several roots may share.
+	Root string
+
 	file  *rotatingFile
 	lines func() *zerolog.Logger
 }
@@ -49,6 +52,7 @@ func (l *Log) Record(event port.Event) {
 		return
 	}
 	line := l.lines().Log().Str("time", time.Now().UTC().Format("2006-01-02T15:04:05.000Z"))
+	addText(line, "root", l.Root)
 	addText(line, "door", string(event.Door))
 	addText(line, "operation", event.Operation)
 	addList(line, "paths", event.Paths, domain.RelativePath.String)

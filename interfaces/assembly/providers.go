@@ -158,6 +158,9 @@ func NewWatch(paths *osfs.PathSandbox, options Options, c *Closing) (port.WriteW
 // NewAudit provides the port.Audit.
 func NewAudit(settings config.Config, state StateDir, options Options, c *Closing) (port.Audit, func()) {
 	log := audit.New(cmp.Or(settings.AuditLog, filepath.Join(string(state), audit.FileName)), options.Log)
+	if settings.AuditLog != "" {
+		log.Root, _ = settings.RootPath() // the root is open by now
+	}
 	return wrap[port.Audit](options.Wrap.Audit, log), c.later(log.Close)
 }
 
