@@ -209,22 +209,23 @@ func BenchmarkEcho(b *testing.B) {
 }
 
 func TestTheAnswersThatBatchesHoldAreBounded(t *testing.T) {
-	p := connect(t)
-	var calls []string
-	for id := range maxBatch {
-		calls = append(calls, call(id, "large", "{}"))
-	}
-	p.send("[" + strings.Join(calls, ",") + "]")
-	answers := p.receive()
-	assert.Less(t, len(answers.Source()), maxBatched+1<<20)
-	ids := map[string]bool{}
-	for answer := range answers.Elements() {
-		ids[string(answer.Get("id").Source())] = true
-	}
-	assert.Len(t, ids, maxBatch)
+	synctest.Test(t, func(t *testing.T) {
+		p := connect(t)
+		var calls []string
+		for id := range maxBatch {
+			calls = append(calls, call(id, "large", "{}"))
+		}
+		p.send("[" + strings.Join(calls, ",") + "]")
+		answers := p.receive()
+		assert.Less(t, len(answers.Source()), maxBatched+1<<20)
+		ids := map[string]bool{}
+		for answer := range answers.Elements() {
+			ids[string(answer.Get("id").Source())] = true
+		}
+		assert.Len(t, ids, maxBatch)
 
-	p.send(ping(1)) // which is written only after the batch
-	p.receive()
-	p.send("[" + calls[0] + "]")
-	assert.Greater(t, len(p.receive().Source()), 1<<20, "the room is given back")
+		synctest.Wait()
+		p.send("[" + calls[0] + "]")
+		assert.Greater(t, len(p.receive().Source()), 1<<20, "the room is given back")
+	})
 }
