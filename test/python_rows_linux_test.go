@@ -99,4 +99,5 @@ func TestRowsOnTheCommandLine(t *testing.T) {
 		"errors": [{"row": 1, "error": "IndexError: list index out of range (line 2)"}], "change_id": 1, "stdout": ""}`, out.Stdout, out.Stderr)
 	assert.Contains(t, out.Stderr, "Wrote 1 row to data/out.tsv.")
 	assert.Equal(t, "column_1\tcolumn_2\tresult\ny\t0\t4\n", b.Read("data/out.tsv"))
+	assertQuotaFileIsTrue(t, b)
 }

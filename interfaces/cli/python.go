@@ -45,7 +45,11 @@ A FILE that is not found from here is looked for in the root.
 			if cmd.Flags().Changed("header") {
 				data.header = &header
 			}
-			return s.once(assembly.OneLook, nil, func(ctx context.Context, box session) error { return runPython(ctx, box, files[0], call, data) })
+			use := assembly.OneLook
+			if data.output != "" {
+				use = assembly.OneCall
+			}
+			return s.once(use, nil, func(ctx context.Context, box session) error { return runPython(ctx, box, files[0], call, data) })
 		},
 	}
 	cmd.Flags().StringVar(&function, "function", "", "Call the function of this `name`; with arguments, the default is resolve.")
