@@ -66,7 +66,7 @@ func heldAt(ctx context.Context, box session, paths []string) (chosen []applicat
 	}
 	wanted := map[domain.RelativePath]bool{}
 	for _, raw := range paths {
-		path, err := box.inRoot(ctx, "approve", raw)
+		path, err := box.typedPath(ctx, "approve", raw)
 		if err != nil {
 			return nil, err
 		}

@@ -48,7 +48,7 @@ The root is, unless set, the nearest enclosing directory that has history.`,
 			}
 			return s.once(assembly.OneLook, nearestWithHistory, func(ctx context.Context, box session) error {
 				for _, arg := range args {
-					path, err := box.typedPath(ctx, "history", arg)
+					path, err := box.changedPath(ctx, "history", arg)
 					if err != nil {
 						return err
 					}

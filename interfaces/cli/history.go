@@ -39,8 +39,10 @@ func newHistory(s *settings) *cobra.Command {
 			}
 			return s.once(assembly.OneLook, nearestWithHistory, func(ctx context.Context, box session) (err error) {
 				ctx = guard.WithOperation(ctx, "history")
-				if query.Path, err = box.Locate(ctx, "history", path); err != nil {
-					return err
+				if path != "" {
+					if query.Path, err = box.changedPath(ctx, "history", path); err != nil {
+						return err
+					}
 				}
 				if id != 0 {
 					return showChange(ctx, box, id, query.Path, asJSON)
@@ -50,7 +52,7 @@ func newHistory(s *settings) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON.")
-	cmd.Flags().StringVar(&path, "path", "", "Only what is at or beneath this `path` in the root.")
+	cmd.Flags().StringVar(&path, "path", "", "Only what is at or beneath this `path`.")
 	cmd.Flags().IntVarP(&query.Limit, "limit", "n", 20, "List at most this `many`.")
 	cmd.Flags().Int64Var((*int64)(&query.Before), "before", 0, "List only changes older than this `id`.")
 	return cmd

@@ -80,11 +80,7 @@ func (s session) isReadPath(host string, withAllBeneath bool) bool {
 
 // asNamed returns the place in the root of a host path. It leaves the links inside the root to the guard, which judges both the name and the target.
 func (s session) asNamed(ctx context.Context, operation, host string) (domain.RelativePath, error) {
-	for above := host; !isWithin(s.Root(), host) && filepath.Dir(above) != above; above = filepath.Dir(above) {
-		if target := physical(above); isWithin(s.Root(), target) {
-			host = target + host[len(above):]
-		}
-	}
+	host = s.upToRoot(host)
 	path, err := s.Locate(ctx, operation, host)
 	if errors.Is(err, domain.Forbidden) {
 		err = domain.Forbidden.Errorf("%s is outside the root, %s; the owner can open it for reading with MCP_SANDBOX_READ_PATHS", host, s.Root())

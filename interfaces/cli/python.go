@@ -99,13 +99,8 @@ func runPython(ctx context.Context, box session, file string, call port.PythonCa
 	return printJSON(pythonReportOf(result))
 }
 
-// dataPath takes a relative path from here if that is in the root, and from the root otherwise.
 func dataPath(ctx context.Context, box session, raw string) (*domain.RelativePath, error) {
-	locate := box.Locate
-	if here, err := os.Getwd(); filepath.IsAbs(raw) || err == nil && box.paths.IsWithinSandbox(physical(here)) {
-		locate = box.inRoot
-	}
-	path, err := locate(ctx, "run_python", raw)
+	path, err := box.typedPath(ctx, "run_python", raw)
 	return &path, err
 }
 

@@ -77,6 +77,43 @@ func (s session) inRoot(ctx context.Context, operation, path string) (domain.Rel
 	return place, err
 }
 
+// typedPath reads a path as git does: from the current directory if that is in the root, and otherwise from the root.
+func (s session) typedPath(ctx context.Context, operation, path string) (domain.RelativePath, error) {
+	if here := physical("."); s.paths.IsWithinSandbox(here) && !filepath.IsAbs(path) {
+		path = filepath.Join(here, path)
+	}
+	if filepath.IsAbs(path) {
+		path = s.upToRoot(path)
+	}
+	return s.Locate(ctx, operation, path)
+}
+
+// changedPath is typedPath for a path in history, which prints its paths from the root. So one that names
+// nothing from here, on the disk or in history, is taken from the root if it has changes there.
+func (s session) changedPath(ctx context.Context, operation, raw string) (domain.RelativePath, error) {
+	hasChanges := func(path domain.RelativePath) bool {
+		page, err := s.History.List(guard.WithOperation(ctx, "history"), application.HistoryQuery{Path: path, Limit: 1})
+		return err == nil && len(page.Changes) > 0
+	}
+	path, err := s.typedPath(ctx, operation, raw)
+	fromRoot, notRelative := domain.NewRelativePath(filepath.ToSlash(raw))
+	if err != nil || notRelative != nil || path == fromRoot || exists(raw) || hasChanges(path) || !hasChanges(fromRoot) {
+		return path, err
+	}
+	note("there is no %q here, so it is taken from the root", raw)
+	return fromRoot, nil
+}
+
+// upToRoot resolves the links that lead an absolute path into the root, and leaves those inside it.
+func (s session) upToRoot(host string) string {
+	for above := host; !isWithin(s.Root(), host) && filepath.Dir(above) != above; above = filepath.Dir(above) {
+		if target := physical(above); isWithin(s.Root(), target) {
+			host = target + host[len(above):]
+		}
+	}
+	return host
+}
+
 func noteAll(sentences []string) {
 	for _, sentence := range sentences {
 		note("%s", sentence)

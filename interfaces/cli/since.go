@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"context"
 	"math"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -72,11 +70,3 @@ func parseMoment(text string, now time.Time) (time.Time, bool) {
 }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
-
-// typedPath reads a path as git does: from the current directory if that is in the root, and otherwise from the root.
-func (s session) typedPath(ctx context.Context, operation, path string) (domain.RelativePath, error) {
-	if here := physical("."); s.paths.IsWithinSandbox(here) && !filepath.IsAbs(path) {
-		path = filepath.Join(here, path)
-	}
-	return s.Locate(ctx, operation, path)
-}

@@ -44,7 +44,7 @@ The root is, unless set, the nearest enclosing directory that has history.`,
 					if path == "" { // an unset variable in a script must not widen the undo to everything
 						return usagef("--path is empty")
 					}
-					if request.Path, err = box.typedPath(ctx, "undo", path); err != nil {
+					if request.Path, err = box.changedPath(ctx, "undo", path); err != nil {
 						return err
 					}
 				}
