@@ -79,7 +79,7 @@ func TestTheSDKsClientDrivesTheServer(t *testing.T) {
 		assert.EqualValues(t, 1, c.call("write_file", arguments{"path": "a", "content": "one"}).Meta["change_id"])
 		assert.Equal(t, "one", c.text("mcp_sandboxfs_read_text_file", arguments{"path": "a"}))
 		assert.Contains(t, c.text("history", nil), "write_file: created a")
-		assert.Equal(t, `forbidden: ".env" is classed as a secret; a !pattern in MCP_SANDBOX_SECRETS would open it`, c.text("read_file", arguments{"path": ".env"}))
+		assert.Equal(t, `forbidden: ".env" is classed as a secret; to open it, remove its pattern from MCP_SANDBOX_SECRETS, or for a built-in one add a !pattern there`, c.text("read_file", arguments{"path": ".env"}))
 		c.call("undo", nil)
 		assert.Empty(t, c.box.Files.Dump())
 	})

@@ -47,7 +47,7 @@ func Warning(warning domain.Warning) string {
 
 var ruleAdvice = map[domain.Rule]string{
 	domain.PrivateRule:      "no setting opens it",
-	domain.SecretRule:       "a !pattern in MCP_SANDBOX_SECRETS would open it",
+	domain.SecretRule:       "to open it, remove its pattern from MCP_SANDBOX_SECRETS, or for a built-in one add a !pattern there",
 	domain.ProtectedRule:    "a !pattern in MCP_SANDBOX_PROTECTED lifts a built-in protection",
 	domain.HiddenRule:       "MCP_SANDBOX_ALLOW_HIDDEN=true would allow it",
 	domain.ExtensionRule:    "see MCP_SANDBOX_ALLOWED_EXTENSIONS, MCP_SANDBOX_BLOCKED_EXTENSIONS and MCP_SANDBOX_BLOCK_DANGEROUS",
