@@ -34,8 +34,8 @@ type Result struct {
 }
 
 // Run runs a command to its end. A non-zero exit code is no error. With [ErrTimeout], or when a limit
-// stops the command, the Result holds what there was. Where there is no confinement, as on macOS and
-// Windows, it fails with [ErrUnavailable].
+// stops the command, the Result holds what there was. Where there is no confinement, as on Windows, or on
+// macOS without sandbox-runtime, it fails with [ErrUnavailable].
 func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	return at(ctx, s, "run_command", command.Dir, func(ctx context.Context, dir domain.RelativePath) (Result, error) {
 		r, err := s.core.App.Commands.Run(ctx, command.in(dir))

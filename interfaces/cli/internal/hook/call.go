@@ -1,5 +1,5 @@
-// Package hook reads the events that a client sends around its own tools, and words the answers. It decides nothing about
-// paths or commands: it says what a call would do, and the guard judges that.
+// Package hook reads the events that a client sends around its own tools, and words the answers. It says what a call would do,
+// and the guard judges that. It refuses only a call that it cannot read or cannot confine, which the guard never sees or audits.
 package hook
 
 import (
