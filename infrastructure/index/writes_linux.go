@@ -1,10 +1,6 @@
 package index
 
-import (
-	"encoding/binary"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 type inotifyFiles struct {
 	fd     int
@@ -30,10 +26,11 @@ func (f *inotifyFiles) remove(number int) { _, _ = unix.InotifyRmWatch(f.fd, uin
 func (f *inotifyFiles) drain() (closed []int, complete bool) {
 	for complete = true; ; {
 		size, _ := unix.Read(f.fd, f.buffer)
-		for events := f.buffer[:max(size, 0)]; len(events) > 0; events = events[unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(events[12:]):] {
-			mask := binary.NativeEndian.Uint32(events[4:])
-			if complete = complete && mask&unix.IN_Q_OVERFLOW == 0; mask&unix.IN_CLOSE_WRITE != 0 {
-				closed = append(closed, int(int32(binary.NativeEndian.Uint32(events))))
+		for events := f.buffer[:max(size, 0)]; len(events) > 0; {
+			var e event
+			e, events = cutEvent(events)
+			if complete = complete && e.mask&unix.IN_Q_OVERFLOW == 0; e.mask&unix.IN_CLOSE_WRITE != 0 {
+				closed = append(closed, int(e.watch))
 			}
 		}
 		if size < len(f.buffer)-unix.SizeofInotifyEvent-unix.NAME_MAX {

@@ -94,7 +94,7 @@ func runPython(ctx context.Context, box session, file string, call port.PythonCa
 		return err
 	}
 	if result.Change.TooLarge {
-		note("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", result.Change.ID)
+		note("%s", wording.TooLarge(result.Change.ID))
 	}
 	return printJSON(pythonReportOf(result))
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/held"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/tree"
 )
 
 // onTrial opens the sandbox to find out what works, and leaves nothing behind: its state is in a temporary directory,
@@ -40,7 +40,7 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 		return err
 	}
 	defer func() {
-		if err := removeTrial(temporary); err != nil {
+		if err := tree.Remove(temporary); err != nil {
 			note("%s is left behind: %v", temporary, err)
 		}
 	}()
@@ -59,20 +59,6 @@ func onTrial(loaded *config.Loaded, anywhere bool, work func(context.Context, se
 		box.state = state
 		return work(ctx, box)
 	})
-}
-
-// removeTrial is os.RemoveAll for a tree in which an overlay has made directories unreadable.
-func removeTrial(dir string) error {
-	_ = os.Chmod(dir, 0o700)
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		remove := os.Remove
-		if entry.IsDir() {
-			remove = removeTrial
-		}
-		err = errors.Join(err, remove(filepath.Join(dir, entry.Name())))
-	}
-	return errors.Join(err, os.Remove(dir))
 }
 
 // rootOf returns the root's absolute path, without making the default one.

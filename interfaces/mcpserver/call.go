@@ -223,7 +223,7 @@ func (c *Call) changed(change domain.Change) {
 	}
 	c.result.Meta["change_id"] = change.ID
 	if change.TooLarge {
-		c.Note("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", change.ID)
+		c.Note("%s", wording.TooLarge(change.ID))
 	} else {
 		c.Note("Recorded as change %d.", change.ID)
 	}

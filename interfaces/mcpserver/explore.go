@@ -54,7 +54,7 @@ func (c *Call) sayPage(offset int, whenEmpty string, fill func(*page) (applicati
 	c.result.Meta["count"] = p.lines
 	if coverage.TimedOut {
 		c.result.Meta["partial"] = true
-		c.Note("These results are partial: time ran out at %s. Narrow the path or the pattern.", show(coverage.StoppedAt))
+		c.Note("These results are partial: time ran out at %s. Narrow the path or the pattern.", wording.Path(coverage.StoppedAt))
 	} else if p.lines == 0 {
 		c.Note("%s", whenEmpty)
 	}

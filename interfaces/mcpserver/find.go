@@ -28,7 +28,7 @@ var SearchFiles = NewTool(Reads, Spec{
 	}
 	line := func(entry domain.Entry) string {
 		if in.Details {
-			return c.listed(entry.Path) + "  " + sizeOrKind(entry) + "  " + timestamp(entry.Modified)
+			return c.listed(entry.Path) + "  " + sizeOrKind(entry) + "  " + wording.UTC(entry.Modified)
 		}
 		return c.listed(entry.Path)
 	}

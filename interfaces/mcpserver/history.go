@@ -90,7 +90,7 @@ func showDiff(c *Call, start int, part string, cut bool) {
 
 // summarize describes a change in one line.
 func (c *Call) summarize(change guard.Recorded) string {
-	line := fmt.Sprintf("%d %s %s", change.ID, timestamp(change.Time), change.Operation)
+	line := fmt.Sprintf("%d %s %s", change.ID, wording.UTC(change.Time), change.Operation)
 	if change.Detail != "" {
 		line += fmt.Sprintf(" %.120q", change.Detail)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/args"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/stdio"
@@ -130,7 +131,7 @@ func listJobs(c *Call) {
 	}
 	slices.SortFunc(jobs, func(a, b application.JobStatus) int { return a.ID - b.ID })
 	for _, job := range jobs {
-		fmt.Fprintf(&lines, "%d %s, started %s: %.200q\n", job.ID, jobState(job), timestamp(job.Started), job.Command)
+		fmt.Fprintf(&lines, "%d %s, started %s: %.200q\n", job.ID, jobState(job), wording.UTC(job.Started), job.Command)
 	}
 	if c.result.Text = lines.String(); lines.Len() == 0 {
 		c.Note("No jobs.")

@@ -16,9 +16,9 @@ var CreateDirectory = NewTool(Ensures, Spec{
 }, func(c *Call, in pathArgs) error {
 	change, err := c.App.Files.CreateDirectory(c.Ctx, in.Path)
 	if len(change.Steps) == 0 {
-		return c.Report(change, err, "The directory %s already exists.", show(in.Path))
+		return c.Report(change, err, "The directory %s already exists.", wording.Path(in.Path))
 	}
-	return c.Report(change, err, "Created the directory %s.", show(in.Path))
+	return c.Report(change, err, "Created the directory %s.", wording.Path(in.Path))
 })
 
 // DeleteFile is the tool delete_file.
@@ -45,7 +45,7 @@ var DeleteFile = asking(NewTool(Replaces, Spec{
 	}
 	change, err := c.App.Files.DeleteAll(c.Ctx, paths)
 	if len(paths) == 1 {
-		return c.Report(change, err, "Deleted %s.", show(paths[0]))
+		return c.Report(change, err, "Deleted %s.", wording.Path(paths[0]))
 	}
 	return c.Report(change, err, "Deleted %s.", wording.Count(len(change.Steps), "file", "files"))
 }))
@@ -59,5 +59,5 @@ var DeleteDirectory = NewTool(Replaces, Spec{
 	Recursive bool                `arg:"recursive"`
 }) error {
 	change, err := c.App.Files.DeleteDirectory(c.Ctx, in.Path, in.Recursive)
-	return c.Report(change, err, "Deleted the directory %s.", show(in.Path))
+	return c.Report(change, err, "Deleted the directory %s.", wording.Path(in.Path))
 })

@@ -281,7 +281,7 @@ var GetFileInfo = NewTool(Reads, Spec{
 	}
 	answer := fileInfo{
 		Path: jsonPath(in.Path), Type: info.Kind.String(), Size: info.Size, IsDirectory: info.Kind == domain.Directory,
-		CreatedAt: timestamp(info.Created), ModifiedAt: timestamp(info.Modified),
+		CreatedAt: wording.UTC(info.Created), ModifiedAt: wording.UTC(info.Modified),
 		Permissions: fmt.Sprintf("%03o", info.Mode.Perm()), MediaType: info.MediaType,
 	}
 	answer.Name = answer.Path[strings.LastIndexByte(answer.Path, '/')+1:]

@@ -37,7 +37,7 @@ var SearchContent = NewTool(Reads, Spec{
 func (c *Call) noteUnsearched(found application.Unsearched) {
 	if near := found.LookAlike; near != nil {
 		c.Note("Line %d of %s differs from the pattern only in its spaces, quotes, dashes or accents. This pattern finds it, without literal: %s",
-			near.Number, show(near.Path), exactPattern(string(near.Text)))
+			near.Number, wording.Path(near.Path), exactPattern(string(near.Text)))
 	}
 	if found.Documents > 0 {
 		c.Note("%s not searched; set documents to look inside PDF and Office files.", wording.Count(found.Documents, "document", "documents"))
@@ -54,9 +54,9 @@ func (c *Call) noteUnsearched(found application.Unsearched) {
 		{found.Placeholders, "file", "in the cloud only, and not opened; reading one, or searching it by its path, downloads it"},
 	} {
 		if left.Count == 1 {
-			c.Note("1 %s (%s) %s.", left.noun, show(left.First), left.why)
+			c.Note("1 %s (%s) %s.", left.noun, wording.Path(left.First), left.why)
 		} else if left.Count > 1 {
-			c.Note("%d %ss (the first is %s) %s.", left.Count, left.noun, show(left.First), left.why)
+			c.Note("%d %ss (the first is %s) %s.", left.Count, left.noun, wording.Path(left.First), left.why)
 		}
 	}
 }

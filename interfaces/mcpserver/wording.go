@@ -3,22 +3,8 @@ package mcpserver
 import (
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 )
-
-func show(path domain.RelativePath) string { return wording.OneLine(path.String()) }
-
-// timestamp returns "" for an unknown time.
-func timestamp(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
-}
 
 // escapeInvalid writes the bytes that JSON cannot carry as \xNN, and reports whether there were any.
 func escapeInvalid(text string) (string, bool) {

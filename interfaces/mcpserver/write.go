@@ -41,7 +41,7 @@ func (c *Call) reportWritten(verb string, path domain.RelativePath, written appl
 	if err != nil {
 		return err
 	}
-	name := show(path)
+	name := wording.Path(path)
 	if written.Created {
 		name += ", a new file"
 	}
@@ -60,7 +60,7 @@ func (c *Call) reportWritten(verb string, path domain.RelativePath, written appl
 }
 
 func (c *Call) warnOfBroken(path domain.RelativePath) {
-	c.warn(show(path) + " is not what its name says now, so its program cannot open it. A notebook must be valid JSON, and other documents are not text. " +
+	c.warn(wording.Path(path) + " is not what its name says now, so its program cannot open it. A notebook must be valid JSON, and other documents are not text. " +
 		"Undo this unless it was meant.")
 }
 
@@ -119,7 +119,7 @@ func (c *Call) sayEdited(edited application.Edited, dryRun bool) {
 			c.warnOfBroken(file.Path)
 		}
 		if !file.Encoding.IsPlain() {
-			c.Note("%s: %s", show(file.Path), describeEncoding(file.Encoding))
+			c.Note("%s: %s", wording.Path(file.Path), describeEncoding(file.Encoding))
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -21,6 +20,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/tree"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/internal/wording"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver"
 )
@@ -93,7 +93,7 @@ func OpenTemporary(ctx context.Context, settings Config) (*Sandbox, error) {
 		s, err = Open(ctx, settings)
 	}
 	if err != nil {
-		return nil, errors.Join(err, removeTree(dir))
+		return nil, errors.Join(err, tree.Remove(dir))
 	}
 	s.temporary = dir
 	return s, nil
@@ -126,20 +126,9 @@ func (s *Sandbox) shutDown() error {
 	defer s.calls.Unlock()
 	err := s.core.Close()
 	if s.temporary != "" {
-		err = errors.Join(err, removeTree(s.temporary))
+		err = errors.Join(err, tree.Remove(s.temporary))
 	}
 	return err
-}
-
-// removeTree also removes read-only directories, such as those of Go's module cache.
-func removeTree(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // if this matters, RemoveAll says so
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // WithWarnings returns a context whose calls pass their warnings to warn: a miss on a list that is

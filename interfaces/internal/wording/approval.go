@@ -2,7 +2,6 @@ package wording
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 )
@@ -32,7 +31,7 @@ func NewMode(before, after domain.State) string {
 
 // Applied says that the person has approved held changes.
 func Applied(paths []domain.RelativePath, id domain.ChangeID) string {
-	sentence := "The user approved what the command wrote to " + some(paths, func(path domain.RelativePath) string { return strconv.Quote(path.String()) })
+	sentence := "The user approved what the command wrote to " + somePaths(paths)
 	if id == 0 {
 		return sentence + ", and it is applied."
 	}

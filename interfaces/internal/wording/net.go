@@ -28,8 +28,13 @@ func NetDiff(ctx context.Context, history *application.History, request guard.Ne
 	return string(page.text), page.cut, err
 }
 
-// UTC writes a time for a program.
-func UTC(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// UTC writes a time for a program, and "" for one that is not known.
+func UTC(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
 
 // NetSummary is the lines that come before a net diff. Each starts with "#", which git apply passes over.
 func NetSummary(net *guard.Net, format func(time.Time) string) string {
@@ -86,7 +91,7 @@ func netFiles(net *guard.Net) (steps []domain.Step) {
 func NetRemarks(net *guard.Net) []string {
 	remarks := Asides(net.Outline)
 	if len(net.Mixed) > 0 {
-		remarks = append(remarks, "Someone else changed these between two of the changes, and the diff includes that: "+some(net.Mixed, name))
+		remarks = append(remarks, "Someone else changed these between two of the changes, and the diff includes that: "+some(net.Mixed, Path))
 	}
 	if net.Withheld > 0 {
 		remarks = append(remarks, Count(net.Withheld, "path", "paths")+" hidden by the sandbox's rules")

@@ -87,6 +87,11 @@ func notice(n domain.Notice) string {
 	return cmp.Or(machineNotice(n), Warning(n.Warning))
 }
 
+// TooLarge says that history could not keep a change.
+func TooLarge(id domain.ChangeID) string {
+	return fmt.Sprintf("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", id)
+}
+
 func somePaths(paths []domain.RelativePath) string {
 	return some(paths, func(path domain.RelativePath) string { return strconv.Quote(path.String()) })
 }

@@ -27,23 +27,24 @@ func Count[N int | int64](n N, one, many string) string {
 	return strconv.FormatInt(int64(n), 10) + " " + many
 }
 
-func name(path domain.RelativePath) string { return OneLine(path.String()) }
+// Path is OneLine for a path.
+func Path(path domain.RelativePath) string { return OneLine(path.String()) }
 
-// Step says what a step did, as in "moved a to b".
-func Step(step domain.Step) string {
+// stepPhrase says what a step did, as in "moved a to b".
+func stepPhrase(step domain.Step) string {
 	if step.Action == domain.Move {
-		return "moved " + name(step.From) + " to " + name(step.Path)
+		return "moved " + Path(step.From) + " to " + Path(step.Path)
 	}
 	if step.Before.Kind == domain.Missing && step.After.Kind == domain.Missing {
-		return "left " + name(step.Path) + " as it was"
+		return "left " + Path(step.Path) + " as it was"
 	}
-	return step.Verb() + " " + name(step.Path)
+	return step.Verb() + " " + Path(step.Path)
 }
 
 // Files names up to most of an outline's files, and counts the rest.
 func Files(outline domain.Outline, most int) (phrases []string) {
 	for _, step := range application.NotableSteps(outline.Files, most) {
-		phrases = append(phrases, Step(step))
+		phrases = append(phrases, stepPhrase(step))
 	}
 	if more := len(outline.Files) - most; more > 0 {
 		phrases = append(phrases, fmt.Sprintf("and %d more", more))
@@ -70,7 +71,7 @@ func Asides(outline domain.Outline) (phrases []string) {
 		phrases = append(phrases, "git: "+Count(more, "more repository", "more repositories"))
 	}
 	if len(outline.IgnoredIn) > 0 {
-		phrases = append(phrases, fmt.Sprintf("%s that git ignores (%s)", Count(outline.Ignored, "file", "files"), first(mostIgnored, outline.IgnoredIn, name)))
+		phrases = append(phrases, fmt.Sprintf("%s that git ignores (%s)", Count(outline.Ignored, "file", "files"), first(mostIgnored, outline.IgnoredIn, Path)))
 	}
 	return phrases
 }
@@ -82,7 +83,7 @@ func gitActivity(a domain.GitActivity) string {
 		place = place.Parent()
 	}
 	if !place.IsRoot() {
-		label += " in " + name(place)
+		label += " in " + Path(place)
 	}
 	var phrases []string
 	if a.Created {

@@ -35,7 +35,7 @@ func Rows(run application.RowsResult) (sentences []string) {
 	}
 	switch {
 	case run.Written != nil:
-		sentences = append(sentences, fmt.Sprintf("Wrote %s to %s.", Count(results.Count, "row", "rows"), name(*run.Written)))
+		sentences = append(sentences, fmt.Sprintf("Wrote %s to %s.", Count(results.Count, "row", "rows"), Path(*run.Written)))
 	case results.Count > len(results.First):
 		sentences = append(sentences, "Only the first results are shown. To keep them all, give output.")
 	}

@@ -94,12 +94,12 @@ func TestValues(t *testing.T) {
 	values, err := everyType.Decode(rawjson.Of([]byte(`{"head":0,"timeout":1e30,"path":"a"}`)))
 	require.NoError(t, err)
 	assert.True(t, values.Has("head"))
-	assert.Zero(t, values.Int("line"))
+	assert.Zero(t, values.integer("line"))
 	assert.Greater(t, values.Duration("timeout"), 24*time.Hour)
 	next, err := With(values.Without("timeout"), "head", int64(7)).MarshalJSON()
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"path":"a","head":7}`, string(next))
-	assert.Zero(t, values.Int("head"), "With makes a copy")
+	assert.Zero(t, values.integer("head"), "With makes a copy")
 	assert.True(t, json.Valid(everyType.AppendSchema(nil)))
 }
 

@@ -115,7 +115,7 @@ func (ps Params) Fill(record reflect.Value, values Values, locate func(string) (
 		case p.Type == Seconds:
 			field.SetInt(int64(values.Duration(p.Name)))
 		case field.CanInt():
-			field.SetInt(values.Int(p.Name))
+			field.SetInt(values.integer(p.Name))
 		default:
 			field.Set(reflect.ValueOf(decoded))
 		}

@@ -32,8 +32,8 @@ func (vs Values) Has(name string) bool {
 	return slices.ContainsFunc(vs, func(v value) bool { return v.name == name })
 }
 
-// Int returns a Count or Position.
-func (vs Values) Int(name string) int64 { return get[int64](vs, name) }
+// integer returns a Count or Position.
+func (vs Values) integer(name string) int64 { return get[int64](vs, name) }
 
 // Duration returns Seconds.
 func (vs Values) Duration(name string) time.Duration {

@@ -16,7 +16,7 @@ func Parse(data []byte) (Value, error) {
 	v := Value{source: bytes.Trim(data, " \t\r\n")}
 	rest, err := v.takeLongStrings()
 	if err == nil && !json.Valid(rest) {
-		err = ErrSyntax
+		err = errSyntax
 	}
 	if err != nil {
 		return Value{}, err
@@ -31,7 +31,7 @@ func (v *Value) takeLongStrings() (rest []byte, err error) {
 	for at, depth := 0, 0; at < len(data); at++ {
 		switch data[at] {
 		case '[', '{':
-			if depth++; depth > MaxDepth {
+			if depth++; depth > maxDepth {
 				return nil, ErrTooDeep
 			}
 		case ']', '}':
@@ -45,8 +45,8 @@ func (v *Value) takeLongStrings() (rest []byte, err error) {
 				v.long, room = map[int]unquoted{}, make([]byte, len(data)-at)
 			}
 			long := unquote(room, data[at:])
-			if errors.Is(long.fault, ErrSyntax) {
-				return nil, ErrSyntax
+			if errors.Is(long.fault, errSyntax) {
+				return nil, errSyntax
 			}
 			v.long[at], room = long, room[len(long.text):]
 			rest = append(rest, data[taken:at+1]...)

@@ -9,15 +9,15 @@ import (
 	"slices"
 )
 
-// MaxDepth bounds nesting, because validation recurses and Go cannot recover from a full stack.
-const MaxDepth = 500
+// maxDepth bounds nesting, because validation recurses and Go cannot recover from a full stack.
+const maxDepth = 500
 
 // The ways in which Parse and Text fail.
 var (
-	ErrSyntax    = errors.New("is not valid JSON")
-	ErrTooDeep   = fmt.Errorf("nests deeper than %d levels", MaxDepth)
-	ErrNotUTF8   = errors.New("holds bytes that are not UTF-8")
-	ErrSurrogate = errors.New(`holds half of a surrogate pair (\uD800 to \uDFFF), which is not a character`)
+	errSyntax    = errors.New("is not valid JSON")
+	ErrTooDeep   = fmt.Errorf("nests deeper than %d levels", maxDepth)
+	errNotUTF8   = errors.New("holds bytes that are not UTF-8")
+	errSurrogate = errors.New(`holds half of a surrogate pair (\uD800 to \uDFFF), which is not a character`)
 )
 
 // Value is one valid JSON value with no space around it. The zero Value is an absent one.

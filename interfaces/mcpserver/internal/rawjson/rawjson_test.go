@@ -23,8 +23,8 @@ func TestTextIsExactOrAnError(t *testing.T) {
 		assert.Equal(t, want, text)
 	}
 	for source, want := range map[string]error{
-		`"\ud83d"`: ErrSurrogate, `"\ude00\ud83d"`: ErrSurrogate, `"\uD83Dx"`: ErrSurrogate, `"\ud83d\n"`: ErrSurrogate, `"\\\udc00"`: ErrSurrogate,
-		"\"caf\xe9\"": ErrNotUTF8, "[\"\xed\xa0\x80\"]": ErrNotUTF8, string(Quote("caf\xe9")): ErrNotUTF8,
+		`"\ud83d"`: errSurrogate, `"\ude00\ud83d"`: errSurrogate, `"\uD83Dx"`: errSurrogate, `"\ud83d\n"`: errSurrogate, `"\\\udc00"`: errSurrogate,
+		"\"caf\xe9\"": errNotUTF8, "[\"\xed\xa0\x80\"]": errNotUTF8, string(Quote("caf\xe9")): errNotUTF8,
 	} {
 		_, err := Of([]byte(source)).Text()
 		assert.ErrorIs(t, err, want, source)
@@ -33,13 +33,13 @@ func TestTextIsExactOrAnError(t *testing.T) {
 
 func TestNestingIsBounded(t *testing.T) {
 	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
-	_, err := Parse(nested(MaxDepth))
+	_, err := Parse(nested(maxDepth))
 	require.NoError(t, err)
-	_, err = Parse(nested(MaxDepth + 1))
+	_, err = Parse(nested(maxDepth + 1))
 	require.ErrorIs(t, err, ErrTooDeep)
 	_, err = Parse(bytes.Repeat([]byte(`{"a":`), 1<<20))
 	require.ErrorIs(t, err, ErrTooDeep)
-	_, err = Parse([]byte(`["\"` + strings.Repeat("[", 2*MaxDepth) + `"]`))
+	_, err = Parse([]byte(`["\"` + strings.Repeat("[", 2*maxDepth) + `"]`))
 	require.NoError(t, err, "brackets in a string are not nesting")
 }
 
@@ -117,7 +117,7 @@ func TestLongStringsAreCheckedAndDecodedLikeShortOnes(t *testing.T) {
 	for element := range long.Elements() {
 		_, err = element.Text()
 	}
-	assert.ErrorIs(t, err, ErrSurrogate)
+	assert.ErrorIs(t, err, errSurrogate)
 }
 
 func FuzzQuoteKeepsEveryCharacter(f *testing.F) {

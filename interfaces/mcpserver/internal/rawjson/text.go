@@ -19,11 +19,11 @@ func (v Value) Name() string {
 }
 
 // Text returns exactly the text of a string, and the source of any other kind.
-// It fails with ErrNotUTF8 or ErrSurrogate where there is no such text.
+// It fails with errNotUTF8 or errSurrogate where there is no such text.
 func (v Value) Text() (string, error) {
 	switch {
 	case !utf8.Valid(v.source):
-		return "", ErrNotUTF8
+		return "", errNotUTF8
 	case v.Kind() != String:
 		return string(v.source), nil
 	}
@@ -45,7 +45,7 @@ func (v Value) unquote() unquoted {
 type unquoted struct {
 	text   string
 	length int   // of its source, with the quotes
-	fault  error // ErrSyntax, or ErrSurrogate if the text has a U+FFFD in place of one
+	fault  error // errSyntax, or errSurrogate if the text has a U+FFFD in place of one
 }
 
 var escaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -78,15 +78,15 @@ func unquote(room, data []byte) (s unquoted) {
 		default:
 			char, length := escapedRune(data[read:])
 			if length == 0 {
-				return unquoted{fault: ErrSyntax}
+				return unquoted{fault: errSyntax}
 			}
 			if utf16.IsSurrogate(char) {
-				s.fault = ErrSurrogate
+				s.fault = errSurrogate
 			}
 			read, made = read+length, made+utf8.EncodeRune(room[made:], char)
 		}
 	}
-	return unquoted{fault: ErrSyntax}
+	return unquoted{fault: errSyntax}
 }
 
 // escapedRune reads a leading \uXXXX, or two that make a surrogate pair. Without one the length is 0.
