@@ -1,6 +1,8 @@
 package test
 
 import (
+	"database/sql"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -92,4 +94,48 @@ func TestCLIDoctorSaysWhereEachSettingCameFrom(t *testing.T) {
 		{"quota", "100MB", "default"},
 	})
 	assert.False(t, b.Exists(".mcp-quota.json"))
+}
+
+func TestASizeThatNobodyChoseDropsNoHistory(t *testing.T) {
+	for name, flags := range map[string][]string{"chosen": {"--history-size=10GB"}, "stored before sizes were noted": nil} {
+		b := harness.New(t)
+		s := b.Serve(flags...)
+		for _, content := range []string{"one", "two", "three"} {
+			historyWrite(s, "a.txt", content)
+		}
+		index, err := sql.Open("sqlite", filepath.Join(historyStateDir(t, b), "history", "index.db"))
+		require.NoError(t, err)
+		_, err = index.Exec(`UPDATE totals SET used = used + (8 << 30)`) // in place of that much content
+		require.NoError(t, err)
+		require.NoError(t, index.Close())
+		count := func() int { return len(cliJSON[[]cliChange](t, cliOK(t, b, "history", "--json").Stdout)) }
+
+		cliOK(t, b, "undo")
+		if flags == nil {
+			assert.GreaterOrEqual(t, count(), 2, name)
+		} else {
+			assert.Equal(t, 4, count(), name)
+		}
+		cliOK(t, b, "call", "write_file", "path=b.txt", "content=b", "--history-size=2GB")
+		assert.Equal(t, 1, count(), name)
+	}
+}
+
+func TestCLISubcommandsReadATypedPathAlike(t *testing.T) {
+	b := harness.New(t).Write("sub/keep", "")
+	s := b.Serve()
+	for _, path := range []string{"x", "sub/x", "sub/gone", "gone", "docs/y"} {
+		historyWrite(s, path, "text\n")
+	}
+	s.OK("delete_file", harness.Args{"path": "sub/gone"})
+	for typed, meant := range map[string]string{"x": "sub/x", "../x": "x", "gone": "sub/gone", "docs/y": "docs/y", "sub/x": "sub/x", b.Path("x"): "x"} {
+		named := func(args ...string) string {
+			out := cliIn(b, b.Path("sub"), append(args, "--json", "--path", typed)...)
+			assert.Zero(t, out.Code, "%s: %s", typed, out.Stderr)
+			return out.Stdout
+		}
+		assert.Regexp(t, `"path": ?"`+meant+`"`, named("history"), typed)
+		assert.Regexp(t, `"path": ?"`+meant+`"`, named("undo", "--dry-run"), typed)
+	}
+	assert.Len(t, cliJSON[[]cliChange](t, cliIn(b, b.Path("sub"), "history", "--json").Stdout), 6)
 }

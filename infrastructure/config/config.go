@@ -16,6 +16,8 @@ type Config struct {
 	Root      string   // empty is ~/mcp-sandbox, which is created when missing
 	MoreRoots []string // for Split; a sandbox itself has one root
 	ReadRoots []string // likewise
+	// OtherRoots are the canonical paths where the assistant can write besides, so that no program is taken from there. Split sets it.
+	OtherRoots []string
 
 	Quota             int64 // 0 is no limit
 	MaxFileSize       int64 // 0 is no limit
@@ -75,6 +77,7 @@ type Config struct {
 
 	profile        string
 	strict         bool
+	historySizeSet bool
 	noQuota        bool
 	fastPathConfig string
 	files          []string // that these settings were loaded from
@@ -84,6 +87,8 @@ const (
 	kilobyte = 1 << 10
 	megabyte = 1 << 20
 	gigabyte = 1 << 30
+
+	defaultHistorySize = 2 * gigabyte
 )
 
 // Default returns the settings of the default profile.
@@ -97,7 +102,7 @@ func Default() Config {
 		StrictDirs:        true,
 		MaxOutput:         48 * kilobyte,
 
-		HistorySize: 2 * gigabyte,
+		HistorySize: defaultHistorySize,
 		Rebuildable: []string{
 			"node_modules", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
 			".tox", ".nox", ".next", ".nuxt", ".turbo", ".parcel-cache",
@@ -127,6 +132,11 @@ func Default() Config {
 		profile: defaultProfile,
 		strict:  true,
 	}
+}
+
+// ChoseHistorySize reports whether HistorySize is somebody's choice, and not only the default.
+func (c Config) ChoseHistorySize() bool {
+	return c.historySizeSet || c.HistorySize != defaultHistorySize
 }
 
 // Checked returns settings that were made in code as if they had been loaded: held to the same rules,

@@ -102,7 +102,11 @@ func NewQuotaReport(
 
 // NewHistory provides the port.History.
 func NewHistory(settings config.Config, state StateDir, options Options, c *Closing) (port.History, func()) {
-	store := history.New(string(state), settings.HistorySize)
+	newStore := history.NewAtLeast
+	if settings.ChoseHistorySize() {
+		newStore = history.New
+	}
+	store := newStore(string(state), settings.HistorySize)
 	return wrap[port.History](options.Wrap.History, store), c.later(store.Close)
 }
 
@@ -154,6 +158,9 @@ func NewWatch(paths *osfs.PathSandbox, options Options, c *Closing) (port.WriteW
 // NewAudit provides the port.Audit.
 func NewAudit(settings config.Config, state StateDir, options Options, c *Closing) (port.Audit, func()) {
 	log := audit.New(cmp.Or(settings.AuditLog, filepath.Join(string(state), audit.FileName)), options.Log)
+	if settings.AuditLog != "" {
+		log.Root, _ = settings.RootPath() // the root is open by now
+	}
 	return wrap[port.Audit](options.Wrap.Audit, log), c.later(log.Close)
 }
 
@@ -171,6 +178,7 @@ func NewIsolator(
 	}
 	isolator := isolatorFor(runtime.GOOS, settings, policy, isolation.Options{
 		Root:         paths.SandboxRoot(),
+		OtherRoots:   settings.OtherRoots,
 		StateDir:     string(state),
 		Tier:         settings.Isolation,
 		ReadOnly:     settings.ReadOnly,
@@ -210,7 +218,8 @@ func audience(s config.Config) string {
 // NewPython provides the port.Python.
 func NewPython(settings config.Config, paths *osfs.PathSandbox, isolator port.Isolator, options Options, c *Closing) (port.Python, func()) {
 	runner := python.New(python.Options{
-		Interpreter: settings.Python, Root: paths.SandboxRoot(), Memory: settings.PythonMemoryLimit, OneShot: options.Use != Lasting,
+		Interpreter: settings.Python, Root: paths.SandboxRoot(), OtherRoots: settings.OtherRoots,
+		Memory: settings.PythonMemoryLimit, OneShot: options.Use != Lasting,
 	}, isolator)
 	return wrap[port.Python](options.Wrap.Python, runner), c.later(runner.Close)
 }

@@ -30,7 +30,7 @@ func (s *settings) vetFiles(ctx context.Context, call *hook.Call) error {
 		use = assembly.OneCall
 	}
 	s.cwd = edits[0].Path
-	return s.within(ctx, use, workTreeAround(call.Project), func(ctx context.Context, box session) (err error) {
+	return s.within(ctx, use, clientRoot(call.Project), func(ctx context.Context, box session) (err error) {
 		if call.Done {
 			if _, err = box.Files.RecordEdits(ctx, call.ID); err != nil {
 				note("the edit was made, but it is not in history, so undo will not take it back")
@@ -53,7 +53,7 @@ func (s *settings) vetRead(ctx context.Context, call *hook.Call, host string) er
 		return nil
 	}
 	s.cwd = host
-	return s.within(ctx, assembly.OneLook, workTreeAround(call.Project), func(ctx context.Context, box session) error {
+	return s.within(ctx, assembly.OneLook, clientRoot(call.Project), func(ctx context.Context, box session) error {
 		if box.isReadPath(host, call.Searches) {
 			return nil
 		}
@@ -69,10 +69,10 @@ func (s *settings) vetRead(ctx context.Context, call *hook.Call, host string) er
 	})
 }
 
-// isReadPath reports whether the owner has opened a path outside the root for reading. It may not lead into the root or the state.
+// isReadPath reports whether the owner has opened a path outside the root for reading. It may not lead into a root or the state.
 func (s session) isReadPath(host string, withAllBeneath bool) bool {
 	target, ok := destination(host)
-	for _, guarded := range []string{s.Root(), filepath.Dir(s.state)} {
+	for _, guarded := range append(allRoots(s.loaded.Config), s.Root(), filepath.Dir(s.state)) {
 		ok = ok && !isWithin(guarded, target) && (!withAllBeneath || !isWithin(target, guarded))
 	}
 	return ok && slices.ContainsFunc(s.loaded.Config.ReadPaths, func(dir string) bool { return isWithin(physical(dir), target) })
@@ -80,11 +80,7 @@ func (s session) isReadPath(host string, withAllBeneath bool) bool {
 
 // asNamed returns the place in the root of a host path. It leaves the links inside the root to the guard, which judges both the name and the target.
 func (s session) asNamed(ctx context.Context, operation, host string) (domain.RelativePath, error) {
-	for above := host; !isWithin(s.Root(), host) && filepath.Dir(above) != above; above = filepath.Dir(above) {
-		if target := physical(above); isWithin(s.Root(), target) {
-			host = target + host[len(above):]
-		}
-	}
+	host = s.upToRoot(host)
 	path, err := s.Locate(ctx, operation, host)
 	if errors.Is(err, domain.Forbidden) {
 		err = domain.Forbidden.Errorf("%s is outside the root, %s; the owner can open it for reading with MCP_SANDBOX_READ_PATHS", host, s.Root())
@@ -97,13 +93,13 @@ func (s *settings) isClientsOwn(call *hook.Call, writing bool, host string) bool
 	if !isIn(call.OwnPlaces(writing), host) {
 		return false
 	}
-	loaded, err := s.load(workTreeAround(call.Project))
+	loaded, err := s.load(clientRoot(call.Project))
 	if err != nil {
 		return false
 	}
 	target, _ := destination(host)
-	return !slices.ContainsFunc(slices.Concat([]string{loaded.Config.Root}, loaded.Config.MoreRoots, loaded.Config.ReadRoots), func(root string) bool {
-		return isWithin(physical(root), target) || isWithin(target, physical(root))
+	return !slices.ContainsFunc(allRoots(loaded.Config), func(root string) bool {
+		return isWithin(root, target) || isWithin(target, root)
 	})
 }
 

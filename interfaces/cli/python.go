@@ -45,7 +45,11 @@ A FILE that is not found from here is looked for in the root.
 			if cmd.Flags().Changed("header") {
 				data.header = &header
 			}
-			return s.once(assembly.OneLook, nil, func(ctx context.Context, box session) error { return runPython(ctx, box, files[0], call, data) })
+			use := assembly.OneLook
+			if data.output != "" {
+				use = assembly.OneCall
+			}
+			return s.once(use, nil, func(ctx context.Context, box session) error { return runPython(ctx, box, files[0], call, data) })
 		},
 	}
 	cmd.Flags().StringVar(&function, "function", "", "Call the function of this `name`; with arguments, the default is resolve.")
@@ -90,18 +94,13 @@ func runPython(ctx context.Context, box session, file string, call port.PythonCa
 		return err
 	}
 	if result.Change.TooLarge {
-		note("Change %d is too large for history (MCP_SANDBOX_HISTORY_SIZE), so it cannot be undone.", result.Change.ID)
+		note("%s", wording.TooLarge(result.Change.ID))
 	}
 	return printJSON(pythonReportOf(result))
 }
 
-// dataPath takes a relative path from here if that is in the root, and from the root otherwise.
 func dataPath(ctx context.Context, box session, raw string) (*domain.RelativePath, error) {
-	locate := box.Locate
-	if here, err := os.Getwd(); filepath.IsAbs(raw) || err == nil && box.paths.IsWithinSandbox(physical(here)) {
-		locate = box.inRoot
-	}
-	path, err := locate(ctx, "run_python", raw)
+	path, err := box.typedPath(ctx, "run_python", raw)
 	return &path, err
 }
 

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -15,9 +17,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/application"
+	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/config"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/assembly"
 	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/rawjson"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/mcpserver/internal/schedule"
+	"github.com/mcpsandbox/mcp-sandbox/interfaces/sandboxtest"
 )
 
 const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
@@ -104,5 +110,50 @@ func BenchmarkCall(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func (s *Server) claimOf(tool string, arguments map[string]string) schedule.Claim {
+	encoded, _ := json.Marshal(arguments)
+	return s.claim(tool, rawjson.Of(encoded))
+}
+
+func TestAnAbsolutePathIsClaimedLikeARelativeOne(t *testing.T) {
+	server := serverOnDisk(t, io.Discard)
+	for _, name := range []string{"path", "input", "output"} {
+		relative := server.claimOf("run_python", map[string]string{name: "a.csv"})
+		assert.NotZero(t, relative.After, name)
+		assert.Equal(t, relative, server.claimOf("run_python", map[string]string{name: filepath.Join(server.app.Root(), "a.csv")}), name)
+		assert.Zero(t, server.claimOf("run_python", map[string]string{name: ""}).After, name)
+	}
+}
+
+func TestEveryRootCountsForTheListingAndTheOrderOfCalls(t *testing.T) {
+	writable := serverOnDisk(t, io.Discard).app
+	server := New(sandboxtest.New(t, domain.Rules{ReadOnly: true}).App, Options{MoreRoots: []*application.App{writable}})
+	assert.Equal(t, executing, server.claimOf("run_command", map[string]string{"command": "touch a", "cwd": writable.Root()}))
+	assert.Equal(t, readsFiles, server.claimOf("run_command", map[string]string{"command": "ls", "cwd": writable.Root()}).Does)
+	assert.Equal(t, readsFiles, server.claimOf("run_command", map[string]string{"command": "touch a"}).Does)
+
+	var out strings.Builder
+	require.NoError(t, server.Serve(t.Context(), strings.NewReader(handshake+`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`), &out))
+	for _, want := range []string{`"name":"write_file"`, `"name":"undo"`, "which undo takes back"} {
+		assert.True(t, strings.Contains(out.String(), want), want)
+	}
+}
+
+func TestThePagesOfADiffMakeTheWhole(t *testing.T) {
+	server := New(sandboxtest.New(t, domain.Rules{AllowBinary: true}).App, Options{})
+	content := strings.Repeat("a short line\n", 9000) + strings.Repeat("€", 50000) + "\nend\n"
+	require.False(t, server.Call(t.Context(), "write_file", map[string]string{"path": "a.txt", "content": content}).IsError)
+	for _, which := range []string{"id", "since"} {
+		var whole string
+		for more := true; more; {
+			page := server.Call(t.Context(), "history", map[string]string{which: "1", "byte_offset": strconv.Itoa(len(whole))})
+			require.NotEmpty(t, page.Text)
+			whole, more = whole+page.Text, page.Meta["next"] != nil
+		}
+		assert.True(t, strings.HasSuffix(whole, "+"+strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")+"\n"), which)
+		assert.Empty(t, server.Call(t.Context(), "history", map[string]string{which: "1", "byte_offset": fmt.Sprint(1 << 30)}).Text)
 	}
 }
