@@ -41,6 +41,16 @@ func TestNoProgramIsTakenFromAnotherWritableRoot(t *testing.T) {
 	})
 }
 
+func TestAReadPathDoesNotShowAnotherWritableRoot(t *testing.T) {
+	inAllTiers(t, func(t *testing.T, tier string) {
+		b := harness.New(t).Write("../data/open", "open\n").Write("../data/second/.env", confinedCanary)
+		s := serveConfined(t, b, tier, "--more-roots", b.Path("../data/second"), "--read-paths", b.Path("../data"))
+		text := s.run("cat " + b.Path("../data/open") + " " + b.Path("../data/second/.env")).Text
+		assert.Contains(t, text, "open\n")
+		assert.NotContains(t, text, confinedCanary)
+	})
+}
+
 func TestAWorkTreeFindsItsRepositoryInAnotherRoot(t *testing.T) {
 	b, flags := rootsBox(t)
 	setup := b.Program("sh", "-c", "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m first && git worktree add -q ../tree")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -40,7 +41,7 @@ func newHistory(s *settings) *cobra.Command {
 			return s.once(assembly.OneLook, nearestWithHistory, func(ctx context.Context, box session) (err error) {
 				ctx = guard.WithOperation(ctx, "history")
 				if path != "" {
-					if query.Path, err = box.changedPath(ctx, "history", path); err != nil {
+					if query.Path, err = listedPath(ctx, box, path); err != nil {
 						return err
 					}
 				}
@@ -52,7 +53,7 @@ func newHistory(s *settings) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON.")
-	cmd.Flags().StringVar(&path, "path", "", "Only what is at or beneath this `path`.")
+	cmd.Flags().StringVar(&path, "path", "", "Only what is at or beneath this `path` in the root.")
 	cmd.Flags().IntVarP(&query.Limit, "limit", "n", 20, "List at most this `many`.")
 	cmd.Flags().Int64Var((*int64)(&query.Before), "before", 0, "List only changes older than this `id`.")
 	return cmd
@@ -156,6 +157,14 @@ func summary(change guard.Recorded, outline domain.Outline) string {
 
 func joinIDs(ids []domain.ChangeID) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ", ")
+}
+
+// listedPath takes a path from the root, as history prints it. If nothing has changed there, it takes it from here, as undo does.
+func listedPath(ctx context.Context, box session, raw string) (domain.RelativePath, error) {
+	if path, err := domain.NewRelativePath(filepath.ToSlash(raw)); err == nil && box.hasChanges(ctx, path) {
+		return path, nil
+	}
+	return box.typedPath(ctx, "history", raw)
 }
 
 func showChange(ctx context.Context, box session, id domain.ChangeID, path domain.RelativePath, asJSON bool) error {

@@ -91,17 +91,18 @@ func (s session) typedPath(ctx context.Context, operation, path string) (domain.
 // changedPath is typedPath for a path in history, which prints its paths from the root. So one that names
 // nothing from here, on the disk or in history, is taken from the root if it has changes there.
 func (s session) changedPath(ctx context.Context, operation, raw string) (domain.RelativePath, error) {
-	hasChanges := func(path domain.RelativePath) bool {
-		page, err := s.History.List(guard.WithOperation(ctx, "history"), application.HistoryQuery{Path: path, Limit: 1})
-		return err == nil && len(page.Changes) > 0
-	}
 	path, err := s.typedPath(ctx, operation, raw)
 	fromRoot, notRelative := domain.NewRelativePath(filepath.ToSlash(raw))
-	if err != nil || notRelative != nil || path == fromRoot || exists(raw) || hasChanges(path) || !hasChanges(fromRoot) {
+	if err != nil || notRelative != nil || path == fromRoot || exists(raw) || s.hasChanges(ctx, path) || !s.hasChanges(ctx, fromRoot) {
 		return path, err
 	}
 	note("there is no %q here, so it is taken from the root", raw)
 	return fromRoot, nil
+}
+
+func (s session) hasChanges(ctx context.Context, path domain.RelativePath) bool {
+	page, err := s.History.List(guard.WithOperation(ctx, "history"), application.HistoryQuery{Path: path, Limit: 1})
+	return err == nil && len(page.Changes) > 0
 }
 
 // upToRoot resolves the links that lead an absolute path into the root, and leaves those inside it.

@@ -127,8 +127,11 @@ func (d Dirs) follow(name string, links map[string]string, plain map[string]bool
 // Grants returns the canonical paths, none of which is within another.
 func (l *Layout) Grants() []string { return l.grants }
 
-// Hidden returns the paths that stay out of reach even where a grant holds them.
-func (l *Layout) Hidden() []string { return append([]string{l.State}, l.hidden...) }
+// Hidden returns the paths that stay out of reach even where a grant holds them. Another root is one, since its secrets have no masks here.
+func (l *Layout) Hidden() []string {
+	shownRoots := slices.DeleteFunc(slices.Clone(l.OtherRoots), func(root string) bool { return !l.shows(root) })
+	return slices.Concat([]string{l.State}, l.hidden, shownRoots)
+}
 
 // Links returns the links that lead to the grants from outside them.
 func (l *Layout) Links() (links []message.File) {
