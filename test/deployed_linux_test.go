@@ -97,6 +97,18 @@ func TestATakenListenerFallsBackInEitherTier(t *testing.T) {
 	}
 }
 
+func TestCommandsAreComparedUnderATakenListenerThoughPythonRanFirst(t *testing.T) {
+	if !imitating(t) {
+		return
+	}
+	imitate.TakeListener(t)
+	b := harness.New(t)
+	s := servePython(t, b, "--profile", "project")
+	s.OK("run_python", harness.Args{"code": "6 * 7"})
+	s.OK("run_command", harness.Args{"command": "echo new > a.txt"})
+	assert.Equal(t, "new\n", b.Read("a.txt"))
+}
+
 // aDesktop is the files of a machine that is no container, with an ordinary user.
 func aDesktop() map[string]string {
 	return map[string]string{"/.dockerenv": "", "/run/.containerenv": "", "/proc/self/status": "CapEff:\t0000000000000000\n"}

@@ -52,7 +52,8 @@ func (i *Isolator) Tier(ctx context.Context) (port.Tier, error) {
 	return i.tier, err
 }
 
-// poolFor returns the helpers for a kind of launch. The first pool to start settles the tier.
+// poolFor returns the helpers for a kind of launch. The pool for commands settles the tier, since
+// a sealed helper tries only a part of the set-up.
 func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, error) {
 	if i.closed {
 		return nil, errClosed()
@@ -81,12 +82,10 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 			} else {
 				p.overlays, p.tmp = first.overlays, first.tmp
 				s.commands.Store(p)
+				i.tier = describe(name, name == i.options.Tier, denied, first)
 			}
 		}
 		if err == nil {
-			if i.tier.Name == "" {
-				i.tier = describe(name, name == i.options.Tier, denied, first)
-			}
 			i.pools[key] = p
 			return p, nil
 		}
