@@ -92,6 +92,10 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 		if _, ok := errors.AsType[*message.Outcome](err); !ok {
 			return nil, err
 		}
+		if mayPass(err) {
+			return nil, domain.Unavailable.Wrapf(err, "nothing was run, because the %s tier could not be set up just now (%v); "+
+				"try again, and if it lasts, see the limits on memory, processes and open files, or MCP_SANDBOX_ISOLATION", name, err)
+		}
 		if name == tierLandlock {
 			return nil, i.noTier(denied, err)
 		}

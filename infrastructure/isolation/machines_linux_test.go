@@ -5,6 +5,7 @@ package isolation_test
 import (
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/seccomp"
+	"github.com/mcpsandbox/mcp-sandbox/test/imitate"
 )
 
 // rerunVariable tells a run of this binary that another has started it.
@@ -65,4 +67,53 @@ func TestWhereNamespacesAreDenied(t *testing.T) {
 	_, err = isolation.New(b.options).Start(t.Context(), port.Launch{Script: "true"})
 	assert.ErrorIs(t, err, domain.Unavailable)
 	assert.ErrorContains(t, err, "MCP_SANDBOX_ISOLATION")
+}
+
+func TestAShortageDoesNotSettleTheTier(t *testing.T) {
+	for name, errno := range map[string]syscall.Errno{"descriptors": syscall.EMFILE, "processes": syscall.EAGAIN, "memory": syscall.ENOMEM, "killed": 0} {
+		t.Run(name, func(t *testing.T) {
+			if newBox(t, namespaces).open(); !imitate.Apart(t) {
+				return
+			}
+			var over atomic.Bool
+			imitate.Intercept(t, syscall.SYS_UNSHARE, func(call imitate.Call) imitate.Reply {
+				if over.Load() {
+					return imitate.Reply{Continue: true}
+				}
+				if errno == 0 {
+					call.Kill()
+				}
+				return imitate.Reply{Errno: errno}
+			})
+			isolator := isolation.New(newBox(t, "auto").options)
+			defer isolator.Close()
+			_, err := isolator.Tier(t.Context())
+			require.ErrorIs(t, err, domain.Unavailable)
+			assert.ErrorContains(t, err, "try again")
+
+			over.Store(true)
+			tier, err := isolator.Tier(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, namespaces, tier.Name)
+		})
+	}
+}
+
+func TestADenialThatLooksLikeAShortageSettlesTheTier(t *testing.T) {
+	for name, refusal := range map[string]imitate.Refusal{
+		"no user namespace is allowed": {Call: syscall.SYS_CLONE, Bits: syscall.CLONE_NEWUSER, Errno: syscall.ENOSPC},
+		"a filter kills the helper":    {Call: syscall.SYS_UNSHARE, Fatal: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if newBox(t, landlock).open(); !imitate.Apart(t) {
+				return
+			}
+			imitate.Refuse(t, refusal)
+			isolator := isolation.New(newBox(t, "auto").options)
+			defer isolator.Close()
+			tier, err := isolator.Tier(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, landlock, tier.Name)
+		})
+	}
 }

@@ -4,6 +4,7 @@ package isolation
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"sync"
@@ -109,7 +110,7 @@ func (p *pool) renew(meanwhile func()) {
 	meanwhile()
 }
 
-// startHelper tries the whole set-up. A *message.Outcome is the system's refusal of it.
+// startHelper tries the whole set-up. A *message.Outcome is the system's refusal of it, unless that mayPass.
 func (p *pool) startHelper(ctx context.Context) (*helper, error) {
 	register := p.openRegister(ctx)
 	if register != nil {
@@ -164,13 +165,21 @@ func (p *pool) startAlone(ctx context.Context) (*helper, error) {
 		return nil, err
 	}
 	h := &helper{socket: control, gone: gone, pid: cmd.Process.Pid}
-	return h, h.setUp(ctx, setup)
+	if err = h.setUp(ctx, setup); errors.Is(err, unix.ECONNRESET) {
+		if <-gone; cmd.ProcessState != nil && cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == unix.SIGSYS {
+			err = message.Failed("get past an inherited seccomp filter", unix.EPERM)
+		}
+	}
+	return h, err
 }
 
 // setUp closes the helper if it fails.
 func (h *helper) setUp(ctx context.Context, setup *message.Setup, neighbours ...int) error {
 	outcome, fds, err := h.ask(ctx, setup, nil, neighbours...)
-	if len(fds) > 0 {
+	if refusal := syscall.Errno(outcome.NoBroker); err == nil && mayPass(refusal) {
+		message.Close(fds...)
+		err = message.Failed("try the write broker", refusal)
+	} else if len(fds) > 0 {
 		h.sockets, err = socketOf(fds[0])
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ package isolation
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -18,6 +19,13 @@ const (
 	tierNamespaces = "namespaces"
 	tierLandlock   = "landlock"
 )
+
+// mayPass reports whether a set-up has failed by a shortage or by its helper's death, which say nothing of what the
+// system allows. ENOSPC is not among them: it is how a limit of no user namespaces refuses.
+func mayPass(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains([]syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EAGAIN, syscall.ENOMEM, syscall.ENOBUFS, syscall.EINTR, syscall.ECONNRESET}, errno)
+}
 
 // describe returns what a tier that works upholds. denied is why the namespaces tier did not, if it was tried.
 func describe(name string, chosen bool, denied error, first *helper) port.Tier {

@@ -40,6 +40,7 @@ type Refusal struct {
 	Argument uint32
 	Bits     uint32
 	Errno    unix.Errno // 0 makes the call seem to succeed, and do nothing
+	Fatal    bool       // it kills the caller instead, as systemd's SystemCallFilter does
 }
 
 const (
@@ -59,7 +60,11 @@ func Refuse(t *testing.T, refusals ...Refusal) {
 			test = []unix.SockFilter{{Code: load, K: arguments + 8*r.Argument}, {Code: ifAnyBit, K: r.Bits, Jf: 1}}
 		}
 		program = append(program, unix.SockFilter{Code: load}, unix.SockFilter{Code: ifEqual, K: r.Call, Jf: uint8(len(test) + 1)})
-		program = append(append(program, test...), unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(r.Errno)})
+		action := unix.SECCOMP_RET_ERRNO | uint32(r.Errno)
+		if r.Fatal {
+			action = unix.SECCOMP_RET_KILL_PROCESS
+		}
+		program = append(append(program, test...), unix.SockFilter{Code: answer, K: action})
 	}
 	install(t, program, 0)
 }
@@ -85,6 +90,9 @@ func (c Call) Read(address uint64) []byte {
 func (c Call) Write(address uint64, data []byte) {
 	_, _ = unix.ProcessVMWritev(c.pid, vector(data), []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
 }
+
+// Kill ends the caller, as the kernel does when memory runs out.
+func (c Call) Kill() { _ = unix.Kill(c.pid, unix.SIGKILL) }
 
 func vector(data []byte) []unix.Iovec {
 	vector := unix.Iovec{Base: &data[0]}
