@@ -33,7 +33,7 @@ type Isolator struct {
 func New(options Options) *Isolator {
 	return &Isolator{
 		options: options,
-		site:    sync.OnceValues(func() (*site, error) { return newSite(options) }),
+		site:    machine.UntilSuccess(func() (*site, error) { return newSite(options) }),
 		pools:   map[string]*pool{},
 	}
 }

@@ -5,6 +5,7 @@ package isolation_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -114,6 +115,25 @@ func TestADenialThatLooksLikeAShortageSettlesTheTier(t *testing.T) {
 			tier, err := isolator.Tier(t.Context())
 			require.NoError(t, err)
 			assert.Equal(t, landlock, tier.Name)
+		})
+	}
+}
+
+func TestAStateDirectoryThatIsMendedNeedsNoRestart(t *testing.T) {
+	for _, obstacle := range []string{"scratch", "scratch/server-home-1"} {
+		t.Run(obstacle, func(t *testing.T) {
+			newBox(t, landlock).open()
+			b := newBox(t, landlock)
+			link := b.options.StateDir + "/" + obstacle
+			require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o700))
+			require.NoError(t, os.Symlink("nowhere", link))
+			b.isolator = isolation.New(b.options)
+			defer b.isolator.Close()
+			_, err := b.isolator.Tier(t.Context())
+			require.ErrorIs(t, err, domain.Unavailable)
+
+			require.NoError(t, os.Remove(link))
+			b.ok("true")
 		})
 	}
 }

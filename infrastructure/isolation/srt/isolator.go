@@ -7,7 +7,6 @@ import (
 	"context"
 	"os"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,8 +28,8 @@ type Isolator struct {
 // New returns an isolator. It starts nothing before the first call of Tier or Start.
 func New(options Options) *Isolator {
 	i := &Isolator{options: options}
-	i.installed = sync.OnceValues(func() (installation, error) { return locate(options) })
-	i.site = sync.OnceValues(func() (*site, error) {
+	i.installed = machine.UntilSuccess(func() (installation, error) { return locate(options) })
+	i.site = machine.UntilSuccess(func() (*site, error) {
 		installed, err := i.installed()
 		if err != nil {
 			return nil, err

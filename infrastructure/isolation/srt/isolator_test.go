@@ -18,6 +18,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/application/port/porttest"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
+	"github.com/mcpsandbox/mcp-sandbox/test/need"
 )
 
 func TestTheIsolatorSuite(t *testing.T) {
@@ -201,4 +202,20 @@ func TestAProcessThatLeftTheGroupStaysInTheFamily(t *testing.T) {
 	assert.Equal(t, []int{10, 11, 12}, f.update([]entry{stranger, {12, 11, 12, 3}, {11, 10, 11, 2}, {10, 1, 10, 1}}))
 	// 12 is an orphan now, and another process has the number 11.
 	assert.Equal(t, []int{12, 13, 14}, f.update([]entry{stranger, {11, 5, 5, 9}, {12, 1, 12, 3}, {13, 12, 12, 4}, {14, 1, 10, 5}}))
+}
+
+func TestWhatIsMendedNeedsNoRestart(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "srt")
+	f := newFixture(t, "root", func(o *Options) { o.Program = program })
+	write(t, f.options.StateDir+"/scratch", "", 0o600)
+	_, err := f.Tier(t.Context())
+	require.ErrorContains(t, err, "Install it")
+
+	require.NoError(t, os.Symlink(need.Program(t, "srt"), program))
+	_, err = f.Tier(t.Context())
+	require.ErrorContains(t, err, "home cannot be made")
+
+	require.NoError(t, os.Remove(f.options.StateDir+"/scratch"))
+	_, err = f.Tier(t.Context())
+	require.NoError(t, err)
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -75,7 +74,7 @@ func New(options Options) (*Machine, error) {
 
 	m := &Machine{options: options, Limits: options.Limits.orDefaults(), scratchDir: path.Join(state, "scratch")}
 	m.Home = path.Join(m.scratchDir, homeName)
-	m.Slot = sync.OnceValues(func() (*scratch.Slot, error) { return m.claimSlot(homeName) })
+	m.Slot = UntilSuccess(func() (*scratch.Slot, error) { return m.claimSlot(homeName) })
 	m.meter = scratch.NewMeter(m.scratchDir, path.Join(state, "scratch-size"), m.Limits.Scratch)
 	m.Layout = host.NewLayout(host.Dirs{Root: options.Root, State: state, Home: userHome})
 	m.search = m.Layout.GrantToolchains(os.Getenv("PATH"))
