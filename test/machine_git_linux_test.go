@@ -126,6 +126,9 @@ func TestACommitThatWouldHaveBeenSignedSaysSo(t *testing.T) {
 		assert.NotContains(t, notice(commit), "not signed")
 		onHost(t, b, "git config --global --unset commit.gpgsign; git config commit.gpgsign true")
 		assert.Contains(t, notice(commit), "not signed")
+		b.Write("../home/work", "[include]\npath = signing\n").Write("../home/signing", "[commit]\ngpgsign = true\n")
+		onHost(t, b, `git config --unset commit.gpgsign; git config --global "includeIf.gitdir:$PWD/.path" work`)
+		assert.Contains(t, notice(commit), "not signed")
 	})
 }
 

@@ -92,7 +92,8 @@ func (s *settingsWriter) copyOf(file string, depth int) string {
 		switch {
 		case gitconfig.IsInclude(e.Key):
 			if included := s.copyOf(within(path.Dir(file), e.Value), depth+1); included != "" {
-				text.WriteString(say(anchored(e.Key, file), s.write("gitconfig", included)))
+				// The path is relative, since a later query gets the same files in a directory of its own.
+				text.WriteString(say(anchored(e.Key, file), path.Base(s.write("gitconfig", included))))
 			}
 		case e.Key == excludesKey || e.Key == attributesKey:
 			_, isTheUsers := s.dirs.Resolve(file)
