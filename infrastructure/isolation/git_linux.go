@@ -39,7 +39,7 @@ func (i *Isolator) showGit(ctx context.Context, s *site, pool *pool, launch port
 	request.Terminal = asTerminal(launch.Stdin) != nil
 	commits, err := s.machine.Git.Show(ctx, request, []string{domain.QuotaFile, domain.QuotaDraft}, confined(nil, func(string) []string { return nil }))
 	return func() bool {
-		return commits.Unsigned(context.Background(), confined(request.Files, gitview.SettingsEnv))
+		return commits.Unsigned(confined(request.Files, gitview.SettingsEnv))
 	}, err
 }
 

@@ -36,7 +36,8 @@ func (i *Isolator) showGit(s *site, c *cell, launch port.Launch) (unsigned func(
 		if err != nil {
 			return 0, err
 		}
-		return p.Wait().Code, nil
+		defer context.AfterFunc(ctx, p.Kill)()
+		return p.Wait().Code, ctx.Err()
 	}
-	return func() bool { return commits.Unsigned(context.Background(), confined) }
+	return func() bool { return commits.Unsigned(confined) }
 }

@@ -35,10 +35,11 @@ func sizeOf(name string) int64 {
 
 // Unsigned reports whether one has been made since the last call. run must give git the settings of Show, without
 // those that it forces.
-func (c *Commits) Unsigned(ctx context.Context, run Run) (unsigned bool) {
+func (c *Commits) Unsigned(run Run) (unsigned bool) {
 	if c == nil {
 		return false
 	}
+	ctx := context.Background() // a command that was cancelled may have committed too, and each question has its own limit
 	for in, before := range c.logs {
 		log := in.gitDir + "/logs/HEAD"
 		now := sizeOf(log)

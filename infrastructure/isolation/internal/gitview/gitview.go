@@ -25,7 +25,7 @@ const (
 	stagedDir    = "staged/"
 )
 
-// Run runs a confined program in dir, with a read-only root, and returns its exit code.
+// Run runs a confined program in dir, with a read-only root, and returns its exit code. It kills the program when ctx ends.
 type Run func(ctx context.Context, dir string, argv []string, input string, output io.Writer) (int, error)
 
 // QueryEnv is for the programs that Run runs.

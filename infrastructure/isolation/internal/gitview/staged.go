@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
@@ -18,6 +19,8 @@ import (
 const (
 	maxStaged    = 64 << 20
 	maxPathspecs = 100 // past this many, listing the whole index is quicker
+
+	queryTime = 10 * time.Second // git waits for ever on a FIFO among its files
 )
 
 // staged returns the tracked files at or below the masks, as staged, by their paths in the root.
@@ -57,17 +60,20 @@ type asker struct {
 	failed  bool
 }
 
-// ask returns nothing if git fails: it will then fail for the command too, and stage nothing.
+// ask returns nothing if git fails or hangs: it will then do so for the command too, and stage nothing.
+// The command still runs, since it may be the one that mends the repository.
 func (a *asker) ask(ctx context.Context, dir, input string, args ...string) (string, error) {
 	output := &bounded{room: a.room}
-	code, err := a.run(ctx, dir, slices.Concat([]string{a.program, "-c", "core.fsmonitor=", "-c", "safe.directory=*"}, args), input, output)
+	limited, cancel := context.WithTimeout(ctx, queryTime)
+	defer cancel()
+	code, err := a.run(limited, dir, slices.Concat([]string{a.program, "-c", "core.fsmonitor=", "-c", "safe.directory=*"}, args), input, output)
 	switch {
-	case err != nil:
+	case err != nil && (ctx.Err() != nil || limited.Err() == nil):
 		return "", err
 	case output.room < 0:
 		return "", domain.Unavailable.Errorf("the command was not run: git tracks more than %s of files that the policy masks, "+
 			"and would see them as changed; let the policy show them, or untrack them", domain.FormatSize(maxStaged))
-	case code != 0:
+	case err != nil || code != 0:
 		a.failed = true
 		return "", nil
 	}

@@ -1,11 +1,17 @@
 package gitview
 
 import (
+	"context"
+	"io"
+	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -28,5 +34,34 @@ func FuzzParseListing(f *testing.F) {
 				assert.Equal(t, i == j, message.Within(file.Path, other.Path))
 			}
 		}
+	})
+}
+
+// git waits for ever on a FIFO in the place of its index or settings.
+func TestAGitThatHangsHoldsUpNoCommand(t *testing.T) {
+	root := t.TempDir()
+	require.NoError(t, os.MkdirAll(root+"/.git/logs", 0o755))
+	synctest.Test(t, func(t *testing.T) {
+		asked := 0
+		hang := func(ctx context.Context, _ string, _ []string, _ string, _ io.Writer) (int, error) {
+			asked++
+			<-ctx.Done()
+			return 0, ctx.Err()
+		}
+		git := New("git", host.Dirs{Root: root}, root+"/cache")
+		show := func(ctx context.Context) error {
+			_, err := git.Show(ctx, &message.Request{Dir: root, Masks: []message.Mask{{Path: ".env"}}}, nil, hang)
+			return err
+		}
+		require.NoError(t, show(t.Context()))
+
+		impatient, cancel := context.WithTimeout(t.Context(), queryTime/2)
+		defer cancel()
+		assert.ErrorIs(t, show(impatient), context.DeadlineExceeded)
+
+		commits := watchCommits("git", []checkout{checkoutAt(root)})
+		require.NoError(t, os.WriteFile(root+"/.git/logs/HEAD", []byte("0 a1 Ann\tcommit: m\n"), 0o644))
+		assert.False(t, commits.Unsigned(hang))
+		assert.Equal(t, 3, asked)
 	})
 }
