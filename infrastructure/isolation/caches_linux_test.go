@@ -183,3 +183,22 @@ func TestAFullTmpCanBeEmptied(t *testing.T) {
 	assert.Contains(t, exit.Limit, "/tmp")
 	b.ok("sleep 0.1; rm /tmp/big; echo x > /tmp/small")
 }
+
+func TestOnlyWhatIsInTheWayOfHomesSettingsIsRemoved(t *testing.T) {
+	for name, script := range map[string]string{
+		"a link that leads out": "rm -r ~/.config; ln -s $OUTSIDE ~/.config",
+		"a file":                "rm -r ~/.config/pip; touch ~/.config/pip",
+		"locked directories":    "cd ~/.config/pip; rm pip.conf; mkdir -p pip.conf/a/b; chmod 0 pip.conf/a pip.conf . ~/.config",
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBox(t, namespaces).withCaches()
+			b.write(b.home+"/.config/pip/pip.conf", "[global]\nindex-url = https://old.example\n")
+			b.write(b.outside+"/pip/pip.conf", canary)
+			b.ok("set -e; echo kept > ~/mine; OUTSIDE='" + b.outside + "'; " + script)
+			b.write(b.home+"/.config/pip/pip.conf", "[global]\nindex-url = https://new.example\n")
+			b.restart()
+			assert.Equal(t, "kept\n[global]\nindex-url = https://new.example\n", b.ok("cat ~/mine ~/.config/pip/pip.conf"))
+			assert.Equal(t, canary, b.read(b.outside+"/pip/pip.conf"))
+		})
+	}
+}

@@ -27,10 +27,7 @@ type Terms struct {
 func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 	carried, files := m.carried(terms)
 	if err := scratch.Furnish(m.Home, files); err != nil {
-		scratch.Empty(m.Home) // a command has put something in the way, and HOME holds only caches
-		if err := scratch.Furnish(m.Home, files); err != nil {
-			return nil, domain.Unavailable.Wrapf(err, "the commands' home in the state directory cannot be prepared; free some space there, or set MCP_SANDBOX_STATE_DIR")
-		}
+		return nil, domain.Unavailable.Wrapf(err, "the commands' home in the state directory cannot be prepared; free some space there, or set MCP_SANDBOX_STATE_DIR")
 	}
 	env := host.NewEnv(string(m.Shell))
 	env.Set(slices.Concat(m.search.Env, carried)...)

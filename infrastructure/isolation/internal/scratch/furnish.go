@@ -28,6 +28,10 @@ const (
 func Furnish(home string, files []message.File) error {
 	root, err := os.OpenRoot(home)
 	if err != nil {
+		clearWay(home, message.File{Path: furnishedName})
+		root, err = os.OpenRoot(home)
+	}
+	if err != nil {
 		return err
 	}
 	defer root.Close()
@@ -78,8 +82,36 @@ func readFurnished(root *os.Root) map[string]string {
 	return digests
 }
 
-// replace makes an entry under another name first, since another server's commands may be using the old one.
 func replace(root *os.Root, file message.File) error {
+	if tryReplace(root, file) == nil {
+		return nil
+	}
+	clearWay(root.Name(), file)
+	return tryReplace(root, file)
+}
+
+// clearWay undoes what commands can have done to keep an entry from being made: it unlocks the directories above it,
+// removes what has taken the place of one, and empties a directory that has taken the entry's own.
+func clearWay(home string, file message.File) {
+	dirs, name := path.Split(file.Path)
+	if file.Mode == message.ModeDirectory {
+		dirs, name = file.Path, ""
+	}
+	parent := unix.AT_FDCWD
+	for _, step := range append([]string{home}, strings.FieldsFunc(dirs, func(r rune) bool { return r == '/' })...) {
+		dir, err := open(parent, step, 0o700)
+		if err != nil {
+			_ = unix.Unlinkat(parent, step, 0) // which leaves a directory alone
+			return
+		}
+		defer unix.Close(dir)
+		parent = dir
+	}
+	walk(parent, name, 0, true, func(parent int, name string, stat *unix.Stat_t, _ int) { remove(parent, name, stat) })
+}
+
+// tryReplace makes an entry under another name first, since another server's commands may be using the old one.
+func tryReplace(root *os.Root, file message.File) error {
 	if file.Mode == message.ModeDirectory {
 		return root.MkdirAll(file.Path, 0o700)
 	}

@@ -48,14 +48,21 @@ func Empty(dir string) {
 	for again := true; again; {
 		again = false
 		walk(unix.AT_FDCWD, dir, 0, true, func(parent int, name string, stat *unix.Stat_t, depth int) {
-			if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-				_ = unix.Unlinkat(parent, name, 0)
-			} else if unix.Unlinkat(parent, name, unix.AT_REMOVEDIR) != nil && depth == maxDepth {
+			if !remove(parent, name, stat) && depth == maxDepth {
 				// Too deep for this pass: bring it within reach of the next.
 				again = unix.Renameat(parent, name, unix.AT_FDCWD, dir+"/deep-"+strconv.FormatUint(stat.Ino, 10)) == nil || again
 			}
 		})
 	}
+}
+
+// remove removes an entry, and reports false for a directory that stays.
+func remove(parent int, name string, stat *unix.Stat_t) bool {
+	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		return unix.Unlinkat(parent, name, unix.AT_REMOVEDIR) == nil
+	}
+	_ = unix.Unlinkat(parent, name, 0)
+	return true
 }
 
 // walk visits the entries below a directory, each after its own, and reports whether it reached them all.
