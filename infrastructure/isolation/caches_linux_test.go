@@ -202,3 +202,19 @@ func TestOnlyWhatIsInTheWayOfHomesSettingsIsRemoved(t *testing.T) {
 		})
 	}
 }
+
+func TestAHomeThatAnotherServerEmptiesIsFurnishedAgain(t *testing.T) {
+	inBothTiers(t, func(t *testing.T, b *box) {
+		const npmrc = "registry = https://a.example/\n"
+		b.withCaches().write(b.home+"/.npmrc", npmrc)
+		b.options.ScratchLimit = 4 << 20
+		other := *b
+		other.options.Audience = "other"
+		assert.Equal(t, npmrc, b.ok("cat ~/.npmrc"))
+
+		_, exit := other.run("head -c 6M /dev/zero > ~/hog")
+		require.Contains(t, exit.Limit, "was emptied")
+		assert.Equal(t, npmrc, b.ok("cat ~/.npmrc"))
+		assert.Equal(t, npmrc, other.ok("cat ~/.npmrc"))
+	})
+}

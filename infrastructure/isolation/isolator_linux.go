@@ -165,6 +165,7 @@ func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, reques
 			return nil, domain.Unavailable.Wrapf(err, "the work tree's repository cannot be written; set MCP_SANDBOX_WORKTREE_GIT to read")
 		}
 	}
+	s.machine.KeepFurnished()
 	unsigned, err := i.showGit(ctx, s, pool, launch, request)
 	if err != nil {
 		return nil, err

@@ -55,10 +55,7 @@ func (s *site) emptyScratch() {
 		s.machine.EmptyScratch()
 		return
 	}
-	commands.renew(func() {
-		s.machine.EmptyScratch()
-		_, _ = s.furnish(commands.namespaces, commands.overlays) // without it, tools only miss the caches
-	})
+	commands.renew(s.machine.EmptyScratch)
 }
 
 // homeIn returns HOME as the commands of a tier name it.

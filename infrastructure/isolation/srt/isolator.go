@@ -99,6 +99,7 @@ func (i *Isolator) Start(ctx context.Context, launch port.Launch) (port.Process,
 		if err := s.machine.CheckWorkTree(launch, false); err != nil {
 			return nil, err
 		}
+		s.machine.KeepFurnished()
 		unsigned = i.showGit(s, c, launch)
 	}
 	p, err := i.launch(ctx, s, c, launch)
@@ -128,7 +129,7 @@ func (i *Isolator) launch(ctx context.Context, s *site, c *cell, launch port.Lau
 		_ = os.Chtimes(launch.Heartbeat, time.Time{}, time.Now()) // without one, recovery is only more careful
 		stopServing()
 		i.libraries.giveBack(l)
-		p.exit.Limit = cmp.Or(i.running.Remove(s.machine, p, s.emptyScratch), p.exit.Limit)
+		p.exit.Limit = cmp.Or(i.running.Remove(s.machine, p, s.machine.EmptyScratch), p.exit.Limit)
 		c.remove()
 	}()
 	return p, nil

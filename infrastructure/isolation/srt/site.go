@@ -78,8 +78,3 @@ func (s *site) furnish() (host.Env, error) {
 	}
 	return s.machine.Furnish(terms)
 }
-
-func (s *site) emptyScratch() {
-	s.machine.EmptyScratch()
-	_, _ = s.furnish() // without it, tools only miss the caches
-}

@@ -26,6 +26,9 @@ type Terms struct {
 // Furnish prepares HOME for commands, and returns their variables.
 func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 	carried, files := m.carried(terms)
+	m.furnishing.Lock()
+	defer m.furnishing.Unlock()
+	m.furniture = files
 	if err := scratch.Furnish(m.Home, files); err != nil {
 		return nil, domain.Unavailable.Wrapf(err, "the commands' home in the state directory cannot be prepared; free some space there, or set MCP_SANDBOX_STATE_DIR")
 	}
@@ -45,6 +48,15 @@ func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 		}
 	}
 	return env, nil
+}
+
+// KeepFurnished comes before each command, since any server on the root may have emptied HOME.
+func (m *Machine) KeepFurnished() {
+	m.furnishing.Lock()
+	defer m.furnishing.Unlock()
+	if len(m.furniture) > 0 && !scratch.IsFurnished(m.Home) {
+		_ = scratch.Furnish(m.Home, m.furniture) // without it, tools only miss the caches
+	}
 }
 
 // carried returns the variables and the files in HOME that give commands the user's registries, certificates and caches.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
@@ -51,6 +52,9 @@ type Machine struct {
 	scratchDir     string // all that commands may write on disk outside the root
 	claimed        atomic.Pointer[scratch.Slot]
 	meter          *scratch.Meter
+
+	furnishing sync.Mutex
+	furniture  []message.File // what HOME is to hold
 }
 
 // New looks at the machine, and makes the commands' HOME.
@@ -136,7 +140,7 @@ func StateError(cause error) error {
 	return domain.Unavailable.Wrapf(cause, "the commands' files cannot be kept in the state directory; set MCP_SANDBOX_STATE_DIR to one that is writable")
 }
 
-// EmptyScratch removes all that commands have kept on disk outside the root. HOME must then be furnished again.
+// EmptyScratch removes all that commands have kept on disk outside the root, those of other servers too.
 func (m *Machine) EmptyScratch() {
 	scratch.Reset(m.scratchDir)
 	if slot := m.claimed.Load(); slot != nil {

@@ -64,6 +64,12 @@ func Furnish(home string, files []message.File) error {
 	return replace(root, message.File{Path: furnishedName, Mode: message.ModeFile, Content: record.String()})
 }
 
+// IsFurnished reports whether Furnish has put entries into a HOME since that was last emptied.
+func IsFurnished(home string) bool {
+	_, err := os.Lstat(path.Join(home, furnishedName))
+	return err == nil
+}
+
 func readFurnished(root *os.Root) map[string]string {
 	digests := map[string]string{}
 	file, err := root.OpenFile(furnishedName, os.O_RDONLY|unix.O_NONBLOCK, 0)

@@ -38,6 +38,7 @@ func Reset(dir string) {
 		name := dir + "/" + entry.Name()
 		if lock, err := tryLock(name); !errors.Is(err, unix.EWOULDBLOCK) || !strings.HasPrefix(entry.Name(), slotPrefix) {
 			Empty(name)
+			_ = os.Remove(name + "/" + furnishedName) // another server may have furnished it while it was being emptied
 			_ = lock.Close()
 		}
 	}
