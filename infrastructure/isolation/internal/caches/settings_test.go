@@ -77,6 +77,30 @@ func TestOnlyAddressesCarryOver(t *testing.T) {
 	}
 }
 
+func TestPipsCacheIsTheOneThatPipChooses(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("commands do not run on Windows")
+	}
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "PIP_CACHE_DIR"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", home)
+	for file, setting := range map[string]string{".pip/pip.conf": "cache-dir = ~/old", ".config/pip/pip.conf": "cache_dir = ~/new", "named": "cache-dir = ~/own", "silent": ""} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(home+"/"+file), 0o700))
+		require.NoError(t, os.WriteFile(home+"/"+file, []byte("[global]\n"+setting+"\n"), 0o600))
+	}
+	for _, dir := range []string{"old", "new", "own", ".cache/pip"} {
+		require.NoError(t, os.MkdirAll(home+"/"+dir, 0o700))
+	}
+	for named, want := range map[string]string{"": "new", home + "/missing": "new", home + "/named": "own", home + "/silent": ".cache/pip"} {
+		t.Setenv("PIP_CONFIG_FILE", named)
+		layout := host.NewLayout(host.Dirs{Root: home + "/root", State: home + "/state", Home: home})
+		assert.Equal(t, []string{home + "/" + want}, Find([]string{"pip"}, layout, host.NewCertificates(layout)).Shown(true).Dirs, named)
+	}
+}
+
 func FuzzNoPasswordCarriesOver(f *testing.F) {
 	f.Add("index-url = ", "p/a?s@s", "\n[x]\n")
 	f.Fuzz(func(t *testing.T, before, password, after string) {

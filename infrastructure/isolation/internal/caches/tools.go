@@ -125,21 +125,30 @@ func (f *Found) findGradle() {
 	}
 }
 
+// findPip reads pip's files in its own order, in which one that PIP_CONFIG_FILE names replaces both of the user's.
 func (f *Found) findPip() {
-	var config lines
-	for to, from := range map[string]string{".pip/pip.conf": f.expand("~/.pip/pip.conf"), ".config/pip/pip.conf": f.place(f.inConfigHome("pip/pip.conf"), "PIP_CONFIG_FILE")} {
-		found := parseWith(f.layout.ReadSettings(from), true)
-		if len(found) == 0 && to == ".pip/pip.conf" {
-			found = parseWith(f.layout.ReadSettings("/etc/pip.conf"), true) // as weak as it is on the host
+	read := func(name string) lines { return parseWith(f.layout.ReadSettings(name), true) }
+	system, legacy, current := read("/etc/pip.conf"), read(f.expand("~/.pip/pip.conf")), read(f.inConfigHome("pip/pip.conf"))
+	if named := os.Getenv("PIP_CONFIG_FILE"); named != "" {
+		if _, err := os.Stat(f.expand(named)); err == nil {
+			legacy, current = nil, read(f.expand(named))
 		}
-		f.carry(to, found, "cert", func(_, key string) bool {
-			key = strings.ReplaceAll(key, "_", "-")
-			return key == "index-url" || key == "extra-index-url" || key == "trusted-host"
-		})
-		config = append(config, found...)
 	}
+	dir := f.inCacheHome("pip")
+	for _, config := range []lines{system, legacy, current} {
+		dir = cmp.Or(config.get("cache-dir"), config.get("cache_dir"), dir)
+	}
+	if len(legacy) == 0 {
+		legacy = system // as weak as it is on the host
+	}
+	isAddress := func(_, key string) bool {
+		key = strings.ReplaceAll(key, "_", "-")
+		return key == "index-url" || key == "extra-index-url" || key == "trusted-host"
+	}
+	f.carry(".pip/pip.conf", legacy, "cert", isAddress)
+	f.carry(".config/pip/pip.conf", current, "cert", isAddress)
 	f.pass("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST")
-	f.add(cache{dir: f.place(cmp.Or(config.get("cache-dir"), f.inCacheHome("pip")), "PIP_CACHE_DIR"), link: ".cache/pip", writes: true})
+	f.add(cache{dir: f.place(dir, "PIP_CACHE_DIR"), link: ".cache/pip", writes: true})
 }
 
 func (f *Found) findUv() {
