@@ -223,3 +223,24 @@ func TestTheBrokerOpensNoSecretForACommand(t *testing.T) {
 		assert.NotContains(t, s.run(fmt.Sprintf("cat 0<> /proc/%d/fd/%d", os.Getpid(), theirs.Fd())).Text, confinedCanary)
 	})
 }
+
+// Node and Go read one directory from whichever thread is free.
+func TestAListingWithHeldEntriesIsWholeThoughThreadsShareIt(t *testing.T) {
+	inEachTier(t, func(t *testing.T, tier string) {
+		b := harness.New(t)
+		for i := range 1500 { // more than the C library reads at once
+			b.Write(fmt.Sprintf("many/file%04d", i), "")
+		}
+		needSystemPrograms(t, b, "python3")
+		s := serveBrokered(t, b, tier)
+		s.succeeds("echo x > many/.envrc; echo x > many/.zshrc")
+		assert.Equal(t, "1502\n", s.succeeds(`python3 -c '
+import os, threading
+listing = os.scandir("many")
+names = [next(listing).name]
+rest = threading.Thread(target=lambda: names.extend(entry.name for entry in listing))
+rest.start()
+rest.join()
+print(len(names))'`))
+	})
+}

@@ -164,7 +164,7 @@ func (b *Broker) list(n *notification) reply {
 	if b.Brokering.Held.IsEmpty() {
 		return proceed
 	}
-	p, key, room := b.descriptor(n, n.int(0)), [2]int{int(n.pid), n.int(0)}, min(n.int(2), largest)
+	p, room := b.descriptor(n, n.int(0)), min(n.int(2), largest)
 	var standIns []port.StandIn
 	if p.inside {
 		standIns = b.Brokering.Held.In(p.path)
@@ -177,6 +177,7 @@ func (b *Broker) list(n *notification) reply {
 		return proceed
 	}
 	defer message.Close(dir)
+	key := [2]int{statusNumber(n.proc(), "Tgid", 10), n.int(0)} // any thread may go on with a listing
 	entries := b.leftovers[key]
 	if position, _ := unix.Seek(dir, 0, unix.SEEK_CUR); position == 0 {
 		entries = direntsOf(standIns)
