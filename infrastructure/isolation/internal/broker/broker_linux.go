@@ -48,16 +48,16 @@ type Broker struct {
 	lender    lender
 	nesting   nesting
 	standIns  standIns
-	linked    map[uint64]domain.RelativePath // files that were made without a name, by inode
-	leftovers map[[2]int][]byte              // entries of a listing that did not fit, by process and descriptor
-	lifted    map[uint32]unix.Rlimit         // the stack limits of programs that are starting, by thread
+	linked    recent[uint64, domain.RelativePath] // files that were made without a name, by inode
+	leftovers recent[[2]int, []byte]              // entries of a listing that did not fit, by process and descriptor
+	lifted    map[uint32]unix.Rlimit              // the stack limits of programs that are starting, by thread
 	waiters   atomic.Int32
 	waiting   sync.WaitGroup // for FIFOs
 }
 
 // Start answers the listener's calls until no process is left, closes it, and then closes the channel.
 func Start(config Config, listener int) <-chan struct{} {
-	b := &Broker{Config: config, listener: listener, root: -1, view: -1, lender: lender{pidfd: -1}, linked: map[uint64]domain.RelativePath{}, lifted: map[uint32]unix.Rlimit{}, leftovers: map[[2]int][]byte{}}
+	b := &Broker{Config: config, listener: listener, root: -1, view: -1, lender: lender{pidfd: -1}, lifted: map[uint32]unix.Rlimit{}}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

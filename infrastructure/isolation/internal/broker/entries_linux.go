@@ -235,7 +235,7 @@ func (b *Broker) giveName(n *notification, from, to place) reply {
 		var stat unix.Stat_t
 		err := unix.Linkat(unix.AT_FDCWD, handlePath(handle), dir, name, unix.AT_SYMLINK_FOLLOW)
 		if err == nil && unix.Fstat(handle, &stat) == nil {
-			b.linked[stat.Ino] = to.path
+			b.linked.put(stat.Ino, to.path)
 		}
 		return err
 	})

@@ -307,7 +307,7 @@ func (b *Broker) named(link string) place {
 		p.nameless = link
 		return p
 	}
-	for _, candidate := range []domain.RelativePath{p.path, b.linked[open.Ino]} {
+	for _, candidate := range []domain.RelativePath{p.path, b.linked.get(open.Ino)} {
 		var named unix.Stat_t
 		if b.at(candidate, "", func(dir int, name string) error { return unix.Fstatat(dir, name, &named, unix.AT_SYMLINK_NOFOLLOW) }) == nil && named.Ino == open.Ino {
 			return b.placeAt(path.Join(b.Root, candidate.String()))

@@ -178,7 +178,7 @@ func (b *Broker) list(n *notification) reply {
 	}
 	defer message.Close(dir)
 	key := [2]int{statusNumber(n.proc(), "Tgid", 10), n.int(0)} // any thread may go on with a listing
-	entries := b.leftovers[key]
+	entries := b.leftovers.get(key)
 	if position, _ := unix.Seek(dir, 0, unix.SEEK_CUR); position == 0 {
 		entries = direntsOf(standIns)
 	}
@@ -196,8 +196,8 @@ func (b *Broker) list(n *notification) reply {
 	for size < len(entries) && size+lengthOf(entries[size:]) <= room {
 		size += lengthOf(entries[size:])
 	}
-	if b.leftovers[key] = entries[size:]; size == len(entries) {
-		delete(b.leftovers, key)
+	if b.leftovers.forget(key); size < len(entries) {
+		b.leftovers.put(key, bytes.Clone(entries[size:])) // without all that was read before them
 	}
 	return reply{value: int64(size), err: b.deliver(n, n.args[1], entries[:size])}
 }
