@@ -5,7 +5,8 @@
 // The process has no right to write in the root, which the kernel upholds whatever happens here. A filter hands over
 // each call that would change a path. If the path is outside the root the call continues, and a process that swaps it
 // meanwhile gains nothing. If it is inside, the guard judges it, and the broker makes the call through its own handle on
-// the root, following no link. Landlock does not cover modes, owners and times, so in its tier those never continue.
+// the root, following no link; only bind goes by a path. Landlock does not cover modes, owners and times, so in its tier
+// those never continue.
 package broker
 
 import (

@@ -97,7 +97,7 @@ func (b *Broker) bind(n *notification) reply {
 			return err
 		}
 		defer message.Close(socket)
-		// No run can put a link on that path meanwhile: the guard holds the root's lock.
+		// No brokered run can put a link on that path meanwhile: the guard holds the root's lock.
 		if name = path.Join(handlePath(dir), name); len(p.seen) < longest {
 			name = p.seen
 		}
