@@ -17,6 +17,7 @@ import (
 	_ "github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/helper" // the other side of every socket here
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // pool keeps a helper ready for one kind of launch. In the namespaces tier that is always the same
@@ -177,7 +178,7 @@ func (p *pool) startAlone(ctx context.Context) (*helper, error) {
 func (h *helper) setUp(ctx context.Context, setup *message.Setup, neighbours ...int) error {
 	outcome, fds, err := h.ask(ctx, setup, nil, neighbours...)
 	if refusal := syscall.Errno(outcome.NoBroker); err == nil && mayPass(refusal) {
-		message.Close(fds...)
+		rawfd.Close(fds...)
 		err = message.Failed("try the write broker", refusal)
 	} else if len(fds) > 0 {
 		h.sockets, err = socketOf(fds[0])

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/commons"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // loopbacks are tried in turn, since a server on "localhost" may have either. A machine may lack the second.
@@ -43,7 +44,7 @@ func networkOf(sockets *socket) network {
 			return err
 		}
 		fds, err := message.Receive(sockets, nil)
-		defer message.Close(fds...)
+		defer rawfd.Close(fds...)
 		if len(fds) == 0 {
 			return errors.Join(err, unix.EAFNOSUPPORT)
 		}

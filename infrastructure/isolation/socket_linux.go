@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // socket is the server's end of a message.Socket.
@@ -23,7 +24,7 @@ func socketPair() (ours *socket, theirs *os.File, err error) {
 		return nil, nil, err
 	}
 	if ours, err = socketOf(fds[0]); err != nil {
-		message.Close(fds[1])
+		rawfd.Close(fds[1])
 		return nil, nil, err
 	}
 	return ours, os.NewFile(uintptr(fds[1]), "server"), nil
@@ -72,7 +73,7 @@ func (s *socket) ask(ctx context.Context, m message.Message, listen func(listene
 		err = outcome.Err()
 	}
 	if err != nil {
-		message.Close(fds...)
+		rawfd.Close(fds...)
 		return outcome, nil, err
 	}
 	return outcome, fds, nil

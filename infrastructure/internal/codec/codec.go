@@ -1,5 +1,5 @@
-// Package codec is the binary form in which history and the journal store domain values.
-// It is part of both on-disk formats: a change here needs a new version of each.
+// Package codec is the binary form in which history, the journal and the cache of staged masks store their values.
+// It is part of their on-disk formats: a change here needs a new version of each.
 package codec
 
 import (

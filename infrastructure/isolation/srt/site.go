@@ -10,8 +10,8 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/machine"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
 // site is what the machine, the installation and the options give every launch.
@@ -57,9 +57,9 @@ func newSite(options Options, installed installation) (*site, error) {
 // checkPlaces refuses those that sandbox-runtime cannot be told of.
 func (s *site) checkPlaces() error {
 	state := s.machine.Layout.State
-	isShared := func(tmp string) bool { return message.Within(s.options.Root, tmp) || message.Within(state, tmp) }
+	isShared := func(tmp string) bool { return hostpath.Within(s.options.Root, tmp) || hostpath.Within(state, tmp) }
 	switch {
-	case message.Within(state, s.options.Root):
+	case hostpath.Within(state, s.options.Root):
 		return domain.MoveStateOut.For(domain.Unavailable.Errorf("the %s tier cannot give commands a HOME in a state directory that lies inside the root", TierName))
 	case !isPlain(state):
 		return domain.Unavailable.Errorf("the %s tier cannot use a state directory with a bracket, * or ? in its path; set MCP_SANDBOX_STATE_DIR to another", TierName)

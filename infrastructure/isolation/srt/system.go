@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 )
 
 // systemPaths are what programs read beyond the directories that every tier shows. On macOS they are not all of
@@ -44,6 +44,6 @@ func shown(system string, layout *host.Layout, more ...string) (reads, hidden []
 // within returns the names that lie in one of the directories.
 func within(dirs []string, names ...string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(dirs, func(dir string) bool { return message.Within(name, dir) })
+		return !slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(name, dir) })
 	})
 }

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // naming finds the file that a call's first arguments name.
@@ -98,7 +99,7 @@ func change(name naming, operands func(*notification) (alteration, error)) func(
 			if err != nil {
 				return failed(err)
 			}
-			defer message.Close(handle)
+			defer rawfd.Close(handle)
 			return failed(a.apply(handle))
 		}
 		a.call.Path = p.path
@@ -120,7 +121,7 @@ func namesOpenFile(n *notification) bool {
 func (b *Broker) changeScratch(n *notification, p place, a alteration) error {
 	apply := func(handle int) error {
 		seen, err := readLink(unix.AT_FDCWD, handlePath(handle))
-		if err != nil || !slices.ContainsFunc(b.Scratch, func(dir string) bool { return message.Within(seen, dir) }) || b.placeAt(seen).inside {
+		if err != nil || !slices.ContainsFunc(b.Scratch, func(dir string) bool { return hostpath.Within(seen, dir) }) || b.placeAt(seen).inside {
 			return unix.EACCES
 		}
 		if err := b.checkWaiting(n); err != nil {
@@ -133,7 +134,7 @@ func (b *Broker) changeScratch(n *notification, p place, a alteration) error {
 		if err != nil {
 			return err
 		}
-		defer message.Close(handle)
+		defer rawfd.Close(handle)
 		var stat unix.Stat_t
 		if b.ReadOnlyMounts && (unix.Fstat(handle, &stat) != nil || stat.Nlink > 0) {
 			return unix.EACCES // one of the standard streams may be a file in the host's /tmp
@@ -153,7 +154,7 @@ func withHandle(dir int, name string, act func(handle int) error) error {
 	if err != nil {
 		return err
 	}
-	defer message.Close(handle)
+	defer rawfd.Close(handle)
 	return act(handle)
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/kernel"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // Config is what one launch's broker needs.
@@ -62,7 +62,7 @@ func Start(config Config, listener int) <-chan struct{} {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		defer func() { message.Close(listener, b.root, b.view, b.lender.pidfd) }() // calls that nobody answers then fail
+		defer func() { rawfd.Close(listener, b.root, b.view, b.lender.pidfd) }() // calls that nobody answers then fail
 		defer b.waiting.Wait()
 		defer b.nesting.close()
 		if actAsCommand() == nil {
@@ -171,7 +171,7 @@ func (b *Broker) send(n *notification, r reply, thread *pin) {
 
 // handOver closes our descriptor before the process goes on, or it could find its new program busy.
 func (b *Broker) handOver(n *notification, r reply, thread *pin) reply {
-	defer message.Close(int(r.value))
+	defer rawfd.Close(int(r.value))
 	request := addition{id: n.id, source: uint32(r.value)}
 	if r.closeOnExec {
 		request.flags = unix.O_CLOEXEC

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // The calls that make, remove and rename entries. A name such as "." continues, for the kernel to refuse in its own way.
@@ -63,7 +63,7 @@ func (b *Broker) mknodAt(n *notification) reply {
 	case kind == 0, kind == unix.S_IFREG:
 		fd, err := b.openFile(n, p, request{unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL, mode & 0o7777}, nil)
 		if err == nil {
-			message.Close(fd)
+			rawfd.Close(fd)
 		}
 		return failed(err)
 	case kind == unix.S_IFCHR, kind == unix.S_IFBLK:
@@ -96,7 +96,7 @@ func (b *Broker) bind(n *notification) reply {
 		if err != nil {
 			return err
 		}
-		defer message.Close(socket)
+		defer rawfd.Close(socket)
 		// No brokered run can put a link on that path meanwhile: the guard holds the root's lock.
 		if name = path.Join(handlePath(dir), name); len(p.seen) < longest {
 			name = p.seen
@@ -230,7 +230,7 @@ func (b *Broker) giveName(n *notification, from, to place) reply {
 	if err != nil {
 		return failed(err)
 	}
-	defer message.Close(handle)
+	defer rawfd.Close(handle)
 	return b.makeEntry(n, to, port.FileCall{Kind: domain.File}, func(dir int, name string) error {
 		var stat unix.Stat_t
 		err := unix.Linkat(unix.AT_FDCWD, handlePath(handle), dir, name, unix.AT_SYMLINK_FOLLOW)

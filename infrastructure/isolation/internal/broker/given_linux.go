@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // given is the last few files that the process was given for writing. Until it closes one, the guard takes whatever
@@ -35,7 +35,7 @@ func (b *Broker) changeGiven(n *notification, a alteration) (done bool, err erro
 	if unknown != nil {
 		return false, nil // the longer way finds the file by its name
 	}
-	defer message.Close(fd)
+	defer rawfd.Close(fd)
 	var stat unix.Stat_t
 	flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
 	if access := flags & unix.O_ACCMODE; access != unix.O_WRONLY && access != unix.O_RDWR || unix.Fstat(fd, &stat) != nil ||
@@ -59,7 +59,7 @@ func (b *Broker) borrow(n *notification, fd int) (int, error) {
 			return borrowed, err
 		}
 	}
-	message.Close(l.pidfd)
+	rawfd.Close(l.pidfd)
 	var err error
 	if l.pidfd, err = unix.PidfdOpen(int(n.pid), 0); err != nil { // only a process's first thread has its number
 		l.pidfd, err = unix.PidfdOpen(statusNumber(n.proc(), "Tgid", 10), 0)

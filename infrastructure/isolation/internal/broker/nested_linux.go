@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // A program may confine itself further with Landlock, and the broker must not become its way round that. So the broker
@@ -58,13 +58,13 @@ func (b *Broker) restrictSelf(n *notification) reply {
 		err = unix.Prlimit(int(n.pid), markLimit, &unix.Rlimit{Cur: mark, Max: mark}, nil)
 	}
 	if err != nil {
-		message.Close(fd)
+		rawfd.Close(fd)
 		return failed(unix.EOPNOTSUPP)
 	}
 	if len(s.rulesets) == 0 {
 		s.unmarked = outer
 	} else if len(s.rulesets) == maxRulesets {
-		message.Close(s.rulesets[0].fd)
+		rawfd.Close(s.rulesets[0].fd)
 		s.rulesets = s.rulesets[1:]
 	}
 	s.rulesets = append(s.rulesets, ruleset{fd, mark, outer})
@@ -108,6 +108,6 @@ func failsToBind(ruleset int) bool {
 
 func (s *nesting) close() {
 	for _, r := range s.rulesets {
-		message.Close(r.fd)
+		rawfd.Close(r.fd)
 	}
 }

@@ -14,7 +14,8 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 const setID = unix.S_ISUID | unix.S_ISGID
@@ -73,7 +74,7 @@ func (b *Broker) openAt2(n *notification) reply {
 		name = "." + path.Clean("/"+name)
 	}
 	p := b.resolve(n, n.int(0), name, r.linkMode())
-	escapes := path.IsAbs(name) || strings.HasPrefix(path.Clean(name)+"/", "../") || !message.Within(p.seen, start.seen)
+	escapes := path.IsAbs(name) || strings.HasPrefix(path.Clean(name)+"/", "../") || !hostpath.Within(p.seen, start.seen)
 	switch {
 	case !p.inside:
 		return proceed
@@ -144,7 +145,7 @@ func (b *Broker) openFile(n *notification, p place, r request, rest func(fd int)
 		return err
 	})
 	if err != nil {
-		message.Close(fd)
+		rawfd.Close(fd)
 	}
 	return fd, err
 }
@@ -181,7 +182,7 @@ func openRegular(dir int, name string, flags uint64) (int, error) {
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_SETFL, int(flags))
 	}
 	if err != nil {
-		message.Close(fd)
+		rawfd.Close(fd)
 		return -1, err
 	}
 	return fd, nil
@@ -203,7 +204,7 @@ func (b *Broker) reopen(p place, r request) reply {
 	if err != nil {
 		return failed(err)
 	}
-	defer message.Close(handle)
+	defer rawfd.Close(handle)
 	return r.handOver(unix.Open(handlePath(handle), int(r.flags&^unix.O_NOFOLLOW)|unix.O_CLOEXEC, 0))
 }
 
@@ -215,7 +216,7 @@ func namelessHandle(p place) (int, error) {
 	}
 	var stat unix.Stat_t
 	if seen, _ := readLink(unix.AT_FDCWD, handlePath(handle)); seen != p.seen || unix.Fstat(handle, &stat) != nil || stat.Nlink > 0 || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		message.Close(handle)
+		rawfd.Close(handle)
 		return -1, unix.ENOENT
 	}
 	return handle, nil
@@ -238,13 +239,13 @@ func (b *Broker) openFIFO(n *notification, p place, r request) reply {
 		})
 	})
 	if err != nil {
-		message.Close(handle)
+		rawfd.Close(handle)
 		return failed(err)
 	}
 	b.waiters.Add(1)
 	b.waiting.Go(func() {
 		defer b.waiters.Add(-1)
-		defer message.Close(handle)
+		defer rawfd.Close(handle)
 		fd, err := -1, actAsCommand()
 		flags := int(r.flags &^ (unix.O_CREAT | unix.O_NOFOLLOW))
 		for pause := 100 * time.Microsecond; err == nil; pause = min(2*pause, 10*time.Millisecond) {
@@ -276,7 +277,7 @@ func (b *Broker) truncate(n *notification) reply {
 	}
 	fd, err := b.openFile(n, p, r, func(fd int) error { return unix.Ftruncate(fd, length) })
 	if err == nil {
-		message.Close(fd)
+		rawfd.Close(fd)
 	}
 	return failed(err)
 }

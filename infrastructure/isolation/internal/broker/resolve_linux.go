@@ -13,7 +13,8 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // Resolving only decides what a call is about. Whatever it finds is judged and then reached with no link followed,
@@ -52,7 +53,7 @@ type place struct {
 func (p place) isEntry() bool { return p.inside && p.nameless == "" && !p.dots && !p.path.IsRoot() }
 
 func (b *Broker) placeAt(seen string) place {
-	p := place{seen: seen, inside: b.Brokering != nil && message.Within(seen, b.Root)}
+	p := place{seen: seen, inside: b.Brokering != nil && hostpath.Within(seen, b.Root)}
 	if p.inside {
 		p.path = domain.ListedPath(strings.TrimPrefix(seen[len(b.Root):], "/"))
 	}
@@ -111,7 +112,7 @@ func (b *Broker) direct(n *notification, p place, mode linkMode) (place, bool) {
 			var stat unix.Stat_t
 			err = unix.Fstat(handle, &stat)
 			p.kind = stat.Mode & unix.S_IFMT
-			message.Close(handle)
+			rawfd.Close(handle)
 		}
 		if !errors.Is(err, unix.ENOENT) {
 			p.err = err
@@ -149,9 +150,9 @@ func (b *Broker) walk(n *notification, start, name string, mode linkMode) place 
 		switch links++; {
 		case links > maxLinks:
 			at.err = unix.ELOOP
-		case message.Within(next.seen, "/proc") && !b.mayFollow(n, next.seen):
+		case hostpath.Within(next.seen, "/proc") && !b.mayFollow(n, next.seen):
 			at = place{err: unix.EACCES}
-		case message.Within(next.seen, "/proc"):
+		case hostpath.Within(next.seen, "/proc"):
 			at = b.opened(n, b.inProc(n, next.seen))
 		default:
 			if slash = slash || isLast && strings.HasSuffix(target, "/"); path.IsAbs(target) {
@@ -176,7 +177,7 @@ func (b *Broker) look(n *notification, p place, wantsTarget bool) (kind uint32, 
 		name = standIn.Location
 	case wantsTarget && (p.seen == "/proc/self" || p.seen == "/proc/thread-self"):
 		return unix.S_IFDIR, "", nil
-	case wantsTarget && message.Within(p.seen, "/proc"):
+	case wantsTarget && hostpath.Within(p.seen, "/proc"):
 		name = b.inProc(n, p.seen)
 	default:
 		if dir, name, err = b.parentOf(n, p); err != nil {
@@ -247,7 +248,7 @@ func (b *Broker) parentInRoot(p domain.RelativePath) (dir int, name string, err 
 
 func (b *Broker) release(dir int) {
 	if dir != b.root && dir != unix.AT_FDCWD {
-		message.Close(dir)
+		rawfd.Close(dir)
 	}
 }
 

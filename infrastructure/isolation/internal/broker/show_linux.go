@@ -15,7 +15,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/application/port"
 	"github.com/mcpsandbox/mcp-sandbox/domain"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // The calls that read. Each continues unless it is about a held path, so the broker never reads the root for a process.
@@ -55,7 +55,7 @@ func (b *Broker) standInFor(n *notification, held port.StandIn) (dir int, name s
 		_ = unix.Mkdirat(dir, name, 0o700) // it may be there
 		if handle, err := openHandle(dir, name, unix.O_DIRECTORY, unix.RESOLVE_BENEATH); err == nil {
 			_ = unix.Chmod(handlePath(handle), stat.Mode&0o777|0o500)
-			message.Close(handle)
+			rawfd.Close(handle)
 		}
 	}
 	return dir, name, err
@@ -176,7 +176,7 @@ func (b *Broker) list(n *notification) reply {
 	if err != nil {
 		return proceed
 	}
-	defer message.Close(dir)
+	defer rawfd.Close(dir)
 	key := [2]int{statusNumber(n.proc(), "Tgid", 10), n.int(0)} // any thread may go on with a listing
 	entries := b.leftovers.get(key)
 	if position, _ := unix.Seek(dir, 0, unix.SEEK_CUR); position == 0 {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -65,7 +66,7 @@ func (f *Found) add(c cache) (ok bool) {
 		return false
 	}
 	for _, other := range f.caches {
-		if message.Within(c.resolved, other.resolved) || message.Within(other.resolved, c.resolved) {
+		if hostpath.Within(c.resolved, other.resolved) || hostpath.Within(other.resolved, c.resolved) {
 			return false // the outer one would show what is private in the inner one, or let it be replaced
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/spawn"
 )
 
@@ -42,7 +43,7 @@ func namespacesOf(pid int) (*Namespaces, error) {
 }
 
 // Close closes the descriptors.
-func (n *Namespaces) Close() { message.Close(n.user, n.net, n.Mount) }
+func (n *Namespaces) Close() { rawfd.Close(n.user, n.net, n.Mount) }
 
 // StartHelper starts a helper in the user and network namespaces, as the first process of a PID namespace and with mounts
 // of its own. It has these capabilities there, and control as its descriptor 3.
@@ -54,7 +55,7 @@ func (n *Namespaces) StartHelper(env []string, capabilities []uintptr, control i
 	if err != nil {
 		return 0, err
 	}
-	defer message.Close(null)
+	defer rawfd.Close(null)
 	var wanted uint32
 	for _, capability := range capabilities {
 		wanted |= 1 << capability

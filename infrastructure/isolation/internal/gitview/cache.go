@@ -3,6 +3,7 @@
 package gitview
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -12,22 +13,34 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/codec"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/internal/statedir"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
+
+// cacheFormat begins the file, which other versions of the program share. A change in what is kept needs a new number.
+const cacheFormat = "staged masks 1\n"
 
 // cache remembers the last staged files: in memory, and in a file for processes that run one command each.
 type cache struct {
 	file  string
 	key   string
-	files message.Files
+	files []message.File
 }
 
 func (c *cache) get(key string) ([]message.File, bool) {
 	if c.key != key {
-		var files message.Files
 		data, _ := os.ReadFile(c.file)
-		if len(data) < len(key) || string(data[:len(key)]) != key || message.Decode(data[len(key):], &files) != nil {
+		data, isCurrent := bytes.CutPrefix(data, []byte(cacheFormat+key))
+		if !isCurrent {
+			return nil, false
+		}
+		d := codec.NewDecoder(data)
+		files := make([]message.File, d.Count())
+		for i := range files {
+			files[i] = message.File{Path: d.Text(), Mode: d.Int(), Content: d.Text()}
+		}
+		if d.Err() != nil {
 			return nil, false
 		}
 		c.key, c.files = key, files
@@ -37,7 +50,14 @@ func (c *cache) get(key string) ([]message.File, bool) {
 
 func (c *cache) put(key string, files []message.File) {
 	c.key, c.files = key, files
-	statedir.SaveCache(c.file, append([]byte(key), message.Encode(&c.files)...))
+	e := codec.Encoder(cacheFormat + key)
+	e.Int(int64(len(files)))
+	for _, file := range files {
+		e.Text(file.Path)
+		e.Int(file.Mode)
+		e.Text(file.Content)
+	}
+	statedir.SaveCache(c.file, e)
 }
 
 // keyOf names the masks and the state of each index.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -131,7 +132,7 @@ func (g *Git) forced(s *settingsWriter, checkouts []checkout, request *message.R
 		for _, file := range c.settingsFiles() {
 			text += s.ofRepository(file, c.top, 0)
 		}
-		if !message.Within(c.gitDir, g.dirs.Root) {
+		if !hostpath.Within(c.gitDir, g.dirs.Root) {
 			text += unsigned
 		}
 		if text != "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -29,9 +30,9 @@ func FuzzParseListing(f *testing.F) {
 	f.Fuzz(func(t *testing.T, listing string) {
 		files, _ := parseListing(listing, []string{"m"})
 		for i, file := range files {
-			assert.True(t, filepath.IsLocal(file.Path) && message.Within(file.Path, "m"), file.Path)
+			assert.True(t, filepath.IsLocal(file.Path) && hostpath.Within(file.Path, "m"), file.Path)
 			for j, other := range files {
-				assert.Equal(t, i == j, message.Within(file.Path, other.Path))
+				assert.Equal(t, i == j, hostpath.Within(file.Path, other.Path))
 			}
 		}
 	})
@@ -64,4 +65,18 @@ func TestAGitThatHangsHoldsUpNoCommand(t *testing.T) {
 		assert.False(t, commits.Unsigned(hang))
 		assert.Equal(t, 3, asked)
 	})
+}
+
+// If this fails after a change of the format, cacheFormat needs a new number.
+func TestTheCacheReadsOnlyItsOwnFormat(t *testing.T) {
+	const entries = "key\x02\x02a\x04\x02b"
+	file, files := t.TempDir()+"/cache", []message.File{{Path: "a", Mode: 2, Content: "b"}}
+	for content, want := range map[string][]message.File{
+		"staged masks 1\n" + entries: files, "staged masks 2\n" + entries: nil, entries: nil, "staged masks 1\n" + entries[:7]: nil,
+	} {
+		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
+		got, found := (&cache{file: file}).get("key")
+		assert.Equal(t, want, got, "%q", content)
+		assert.Equal(t, want != nil, found, "%q", content)
+	}
 }

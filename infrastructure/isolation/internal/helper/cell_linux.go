@@ -5,10 +5,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/kernel"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/mounts"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/spawn"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/usage"
 )
@@ -52,7 +54,7 @@ func (c *cell) prepare() (err error) {
 	}
 	for _, dir := range []string{"/dev", "/tmp", "/var/tmp"} {
 		access := landlock.Write
-		if repository := c.setup.Repository; repository.Writable && message.Within(repository.Dir, dir) {
+		if repository := c.setup.Repository; repository.Writable && hostpath.Within(repository.Dir, dir) {
 			access &^= landlock.MakeLinks // see confine
 		}
 		if err == nil {
@@ -145,7 +147,7 @@ func space(dir string) (used int64, full bool) {
 // end does not wait for the namespaces to be torn down: the thread holds them until it has reported.
 func (c *cell) end(command int) (code int) {
 	if c.rules != nil {
-		message.Close(c.rules.FD)
+		rawfd.Close(c.rules.FD)
 	}
 	if c.init == 0 {
 		return 0

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/mounts"
@@ -63,7 +64,7 @@ func without(paths, hidden []string) (kept []string) {
 	for _, name := range paths {
 		switch {
 		case slices.Contains(hidden, name):
-		case slices.ContainsFunc(hidden, func(h string) bool { return message.Within(h, name) }):
+		case slices.ContainsFunc(hidden, func(h string) bool { return hostpath.Within(h, name) }):
 			entries, _ := os.ReadDir(name)
 			for _, entry := range entries {
 				kept = append(kept, without([]string{path.Join(name, entry.Name())}, hidden)...)

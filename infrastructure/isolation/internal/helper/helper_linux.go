@@ -20,6 +20,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/mounts"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/seccomp"
 )
 
@@ -57,7 +58,7 @@ func serve() {
 
 // answer tells the server how the set-up went, and reports whether to go on.
 func answer(err, noBroker error, overlays bool, fds ...int) bool {
-	defer message.Close(fds...)
+	defer rawfd.Close(fds...)
 	outcome := message.OutcomeOf(err)
 	outcome.NoBroker, outcome.Overlays = message.OutcomeOf(noBroker).Errno, overlays
 	return message.Send(control, outcome, fds...) == nil && err == nil
@@ -75,7 +76,7 @@ func serveOnce(setup *message.Setup) {
 
 func serveCells(setup *message.Setup, neighbours []int) {
 	overlays, err := mounts.BuildTemplate(setup, neighbours)
-	message.Close(neighbours...)
+	rawfd.Close(neighbours...)
 	if err == nil && !setup.Sealed {
 		err = message.Failed("bring up the loopback", raiseLoopback())
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/landlock"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/spawn"
 )
 
@@ -36,7 +37,7 @@ func run(c confinement, setup *message.Setup, fds []int, ready *standby, started
 		return
 	}
 	server := socket(fds[0])
-	defer message.Close(fds[0])
+	defer rawfd.Close(fds[0])
 	streams, heartbeat := fds[1:min(len(fds), 1+standardStreams)], fds[min(len(fds), 1+standardStreams):]
 	for _, fd := range heartbeat {
 		defer keepHeartbeat(fd)()
@@ -51,9 +52,9 @@ func run(c confinement, setup *message.Setup, fds []int, ready *standby, started
 		command, err = ready.execute(&l.request, server, streams)
 	}
 	ready.discard()
-	message.Close(streams...)
+	rawfd.Close(streams...)
 	_ = message.Send(server, message.OutcomeOf(err), l.listener...)
-	message.Close(l.listener...)
+	rawfd.Close(l.listener...)
 	started(l.terms)
 	if err != nil {
 		c.end(0)
@@ -143,7 +144,7 @@ func replaceNull(streams []int) error {
 		null, err := unix.Open("/dev/null", unix.O_RDWR|unix.O_CLOEXEC, 0)
 		if err == nil {
 			err = unix.Dup3(null, fd, unix.O_CLOEXEC)
-			message.Close(null)
+			rawfd.Close(null)
 		}
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 func raiseLoopback() error {
@@ -69,7 +70,7 @@ func offerSockets() (theirs int, err error) {
 				_ = message.Send(server, nil)
 			} else {
 				_ = message.Send(server, nil, fd)
-				message.Close(fd)
+				rawfd.Close(fd)
 			}
 		}
 	}()

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/usage"
 )
 
@@ -25,7 +26,7 @@ func watch(c confinement, setup *message.Setup, server socket, command int) (exc
 	if err != nil {
 		return 0
 	}
-	defer message.Close(pidfd)
+	defer rawfd.Close(pidfd)
 	m := meter{confinement: c, setup: setup}
 	pause := firstPause
 	due := time.Now().Add(pause)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -48,12 +49,12 @@ func (l *Layout) Grant(name string) {
 
 func (l *Layout) add(resolved string) {
 	if !l.shows(resolved) {
-		l.grants = append(slices.DeleteFunc(l.grants, func(g string) bool { return message.Within(g, resolved) }), resolved)
+		l.grants = append(slices.DeleteFunc(l.grants, func(g string) bool { return hostpath.Within(g, resolved) }), resolved)
 	}
 }
 
 func (l *Layout) shows(resolved string) bool {
-	return slices.ContainsFunc(l.grants, func(g string) bool { return message.Within(resolved, g) })
+	return slices.ContainsFunc(l.grants, func(g string) bool { return hostpath.Within(resolved, g) })
 }
 
 // AdmitCache returns the canonical path of a directory that can be shown as a cache, and keeps the links that lead to it.
@@ -63,7 +64,7 @@ func (l *Layout) AdmitCache(name string) (resolved string, ok bool) {
 	}
 	links := map[string]string{}
 	resolved, ok = l.follow(name, links, l.plain)
-	if !ok || l.isPersonal(resolved) || message.Within(l.Home+"/.cache", resolved) || message.Within(l.Root, resolved) || message.Within(l.State, resolved) {
+	if !ok || l.isPersonal(resolved) || hostpath.Within(l.Home+"/.cache", resolved) || hostpath.Within(l.Root, resolved) || hostpath.Within(l.State, resolved) {
 		return "", false
 	}
 	maps.Copy(l.links, links)
@@ -117,7 +118,7 @@ func (d Dirs) follow(name string, links map[string]string, plain map[string]bool
 		}
 		links[next], rest = target, append(strings.Split(target, "/"), rest...)
 	}
-	if message.Within(message.CellDir, resolved) || message.Within(resolved, "/proc") || message.Within(resolved, "/dev") && !message.Within(resolved, "/dev/shm") {
+	if hostpath.Within(message.CellDir, resolved) || hostpath.Within(resolved, "/proc") || hostpath.Within(resolved, "/dev") && !hostpath.Within(resolved, "/dev/shm") {
 		return "", false // the sandbox has its own
 	}
 	return resolved, true

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 )
 
 // What marks the directory above a bin directory as one toolchain's own, and so fit to be shown whole:
@@ -42,7 +42,7 @@ func (l *Layout) GrantToolchains(list string) Search {
 			continue
 		}
 		s.All, s.Trusted = append(s.All, dir), append(s.Trusted, dir)
-		if !message.Within(resolved, "/usr") || message.Within(resolved, "/usr/local") {
+		if !hostpath.Within(resolved, "/usr") || hostpath.Within(resolved, "/usr/local") {
 			l.grantPrograms(resolved)
 			l.grantLinked(resolved)
 		}
@@ -61,7 +61,7 @@ func (l *Layout) GrantToolchains(list string) Search {
 // isPersonal reports whether a directory holds much more than programs.
 func (l *Layout) isPersonal(dir string) bool {
 	shared := []string{l.Home + "/.local/share", l.Home + "/.config", "/root", "/home", "/etc", "/var/tmp", "/tmp", "/run", "/opt"}
-	return path.Dir(dir) == "/home" || slices.ContainsFunc(shared, func(s string) bool { return message.Within(s, dir) })
+	return path.Dir(dir) == "/home" || slices.ContainsFunc(shared, func(s string) bool { return hostpath.Within(s, dir) })
 }
 
 // grantPrograms grants a directory of programs, with its toolchain.

@@ -11,12 +11,12 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/caches"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 )
 
 // Explain does the work of port.Advisor's Explain, except for ports, which only one tier can open.
 func (m *Machine) Explain(complaints port.Complaints) (notices []domain.Notice) {
-	inRepository := func(name string) bool { return message.Within(name, m.WorkTree.Repository.Dir) }
+	inRepository := func(name string) bool { return hostpath.Within(name, m.WorkTree.Repository.Dir) }
 	if complaints.NoRepository && m.Repository.Dir == "" || !m.Repository.Writable && slices.ContainsFunc(complaints.Unwritten, inRepository) {
 		notices = m.repositoryNotices()
 	}
@@ -34,7 +34,7 @@ func (m *Machine) isUnseen(name string) bool {
 	}
 	shown := m.Caches.Shown(true).Dirs
 	shown = slices.Concat(shown, m.Layout.Grants(), []string{m.options.Root, "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf"})
-	return !slices.ContainsFunc(shown, func(dir string) bool { return message.Within(resolved, dir) || message.Within(dir, resolved) })
+	return !slices.ContainsFunc(shown, func(dir string) bool { return hostpath.Within(resolved, dir) || hostpath.Within(dir, resolved) })
 }
 
 // repositoryNotices says what git cannot do because the root's repository is outside it.

@@ -8,15 +8,15 @@ import (
 // Message is anything that can be sent. One method lists its fields for both directions.
 type Message interface{ fields(c *codec) }
 
-// Encode returns the bytes of m.
-func Encode(m Message) []byte {
-	var c codec
+// encode appends the bytes of m.
+func encode(data []byte, m Message) []byte {
+	c := codec{data: data}
 	m.fields(&c)
 	return c.data
 }
 
-// Decode fills m from what Encode returned.
-func Decode(data []byte, m Message) error {
+// decode fills m from the bytes that encode appended.
+func decode(data []byte, m Message) error {
 	c := codec{data: data, decoding: true}
 	m.fields(&c)
 	if c.broken || len(c.data) > 0 {
@@ -111,11 +111,6 @@ func (f *File) fields(c *codec) {
 	c.number(&f.Mode)
 	c.text(&f.Content)
 }
-
-// Files is a list of files that is encoded on its own.
-type Files []File
-
-func (f *Files) fields(c *codec) { list(c, (*[]File)(f), (*File).fields) }
 
 func (r *Request) fields(c *codec) {
 	c.text(&r.Shell)

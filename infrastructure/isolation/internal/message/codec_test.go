@@ -23,22 +23,22 @@ func TestMessagesComeBackWhole(t *testing.T) {
 	for sent, received := range map[Message]Message{
 		sampleRequest(): &Request{}, setup: &Setup{}, &Outcome{"step", 2, 16, true, true}: &Outcome{}, &Exit{137, LimitTasks}: &Exit{},
 	} {
-		data := Encode(sent)
-		require.NoError(t, Decode(data, received))
+		data := encode(nil, sent)
+		require.NoError(t, decode(data, received))
 		assert.Equal(t, sent, received)
 		for cut := range data {
-			assert.Error(t, Decode(data[:cut], received))
+			assert.Error(t, decode(data[:cut], received))
 		}
 	}
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(Encode(sampleRequest()))
+	f.Add(encode(nil, sampleRequest()))
 	f.Add([]byte("\xfe\xff\xff\xff\xff\x7f"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, second Request
-		if Decode(data, &first) == nil {
-			require.NoError(t, Decode(Encode(&first), &second))
+		if decode(data, &first) == nil {
+			require.NoError(t, decode(encode(nil, &first), &second))
 			assert.Equal(t, first, second)
 		}
 	})

@@ -2,8 +2,6 @@
 // the format has no version. Strings are bytes, since a path need not be UTF-8.
 package message
 
-import "strings"
-
 // HelperName is the argv[0] under which the binary becomes the helper.
 const HelperName = "mcp-sandbox-helper"
 
@@ -133,9 +131,3 @@ const (
 
 // Exit is the last message about a launch.
 type Exit struct{ Code, Limit int64 }
-
-// Within reports whether the clean path is dir or lies beneath it. Nothing is within "".
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 const (
@@ -24,12 +26,12 @@ type Socket interface {
 
 // Frame returns m as it travels.
 func Frame(m Message) []byte {
-	c := codec{data: make([]byte, headerSize, 2048)}
+	data := make([]byte, headerSize, 2048)
 	if m != nil {
-		m.fields(&c)
+		data = encode(data, m)
 	}
-	binary.LittleEndian.PutUint32(c.data, uint32(len(c.data)-headerSize))
-	return c.data
+	binary.LittleEndian.PutUint32(data, uint32(len(data)-headerSize))
+	return data
 }
 
 // Send writes m, with copies of the given descriptors. A nil m sends the descriptors alone.
@@ -62,21 +64,14 @@ func Receive(s Socket, m Message) ([]int, error) {
 	if _, err = io.ReadFull(s, header[n:]); err == nil && m != nil {
 		data := make([]byte, binary.LittleEndian.Uint32(header))
 		if _, err = io.ReadFull(s, data); err == nil {
-			err = Decode(data, m)
+			err = decode(data, m)
 		}
 	}
 	if err != nil {
-		Close(fds...)
+		rawfd.Close(fds...)
 		return nil, err
 	}
 	return fds, nil
-}
-
-// Close closes descriptors.
-func Close(fds ...int) {
-	for _, fd := range fds {
-		_ = unix.Close(fd)
-	}
 }
 
 // Failed names the step at which err happened, unless err is nil or already names one.

@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // Overlays are the file systems that show the host's caches copy-on-write.
@@ -37,7 +39,7 @@ func overlay(caches message.Caches) *Overlays {
 	if len(caches.Dirs) == 0 || unix.Mount("tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0700") != nil {
 		return o
 	}
-	atHome := func(dir string) bool { return message.Within(dir, caches.Home) }
+	atHome := func(dir string) bool { return hostpath.Within(dir, caches.Home) }
 	rest := caches.Dirs
 	// This fails if anything is mounted below the home directory.
 	if together := slices.DeleteFunc(slices.Clone(rest), func(dir string) bool { return !atHome(dir) }); len(together) > 0 && o.mount(caches, caches.Home, together) == nil {
@@ -45,7 +47,7 @@ func overlay(caches message.Caches) *Overlays {
 	}
 	for _, dir := range rest {
 		if o.mount(caches, dir, []string{dir}) != nil {
-			message.Close(o.contexts...)
+			rawfd.Close(o.contexts...)
 			closeAll(o.trees)
 			return &Overlays{}
 		}
@@ -101,7 +103,7 @@ func dropStale(upper, base string, indexes []string) {
 	var files []string
 	var stamp []byte
 	for _, index := range indexes {
-		if !message.Within(index, base) {
+		if !hostpath.Within(index, base) {
 			continue
 		}
 		for _, name := range []string{index, index + "-wal", index + "-shm"} {
@@ -136,7 +138,7 @@ func blankOut(layer, base string, dirs, private []string) error {
 		}
 	}
 	for _, name := range private {
-		if !slices.ContainsFunc(dirs, func(dir string) bool { return message.Within(name, dir) }) {
+		if !slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(name, dir) }) {
 			continue
 		}
 		whiteout := layer + name[len(base):]

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -62,7 +63,7 @@ func takeRepository(setup *message.Setup, writes bool) (trees []tree, err error)
 			attributes[path.Join(repository.Dir, repository.Own, name)] = readOnly
 		}
 	}
-	if message.Within(setup.Root, repository.Dir) {
+	if hostpath.Within(setup.Root, repository.Dir) {
 		attributes[setup.Root] = writable
 	}
 	for name, set := range attributes {

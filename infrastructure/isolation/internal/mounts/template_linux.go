@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -83,7 +84,7 @@ func assemble(setup *message.Setup, trees []tree, copies []message.File, hidden 
 		return message.Failed("make the file system read-only", err)
 	}
 	for _, name := range hidden {
-		if !slices.ContainsFunc(trees, func(t tree) bool { return message.Within(name, t.path) }) {
+		if !slices.ContainsFunc(trees, func(t tree) bool { return hostpath.Within(name, t.path) }) {
 			continue
 		}
 		if err := at(unix.AT_FDCWD, name, func(entry int) error { return cover(entry, "") }); err != nil {
@@ -128,7 +129,7 @@ func collect(setup *message.Setup) (trees []tree, copies []message.File, err err
 
 func smallSetting(name string) (string, bool) {
 	var stat unix.Stat_t
-	if !message.Within(name, "/etc") || unix.Stat(name, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Size > maxCopied {
+	if !hostpath.Within(name, "/etc") || unix.Stat(name, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Size > maxCopied {
 		return "", false
 	}
 	content, err := os.ReadFile(name)

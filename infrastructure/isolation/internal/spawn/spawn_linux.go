@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // Program is the calls that a child makes. It ends with an exec, or with Idle.
@@ -150,7 +151,7 @@ func (p *Program) Fork() {
 		p.err = message.Failed("start a process", errno)
 		return
 	}
-	message.Close(p.channel[1])
+	rawfd.Close(p.channel[1])
 	p.child, p.channel[1] = int(child), -1
 }
 
@@ -194,7 +195,7 @@ func (p *Program) Discard() {
 	}
 	if p.shared != nil {
 		p.shared.free()
-		message.Close(p.channel[:]...)
+		rawfd.Close(p.channel[:]...)
 	}
 	*p = Program{err: message.Failed("start a process", unix.ESRCH)}
 }
