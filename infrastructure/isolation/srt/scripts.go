@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/proxyenv"
 )
 
 // launcher runs sandbox-runtime's command line, $1, beside a watchdog that no command can signal. Descriptor 3 ends
@@ -39,13 +40,14 @@ func entryScript(request *message.Request) string {
 	lines := []string{"cd " + dir + " 2>/dev/null || { [ -d " + dir + " ] && echo " + saidNoEntry + " || echo " + saidNoDirectory + "; exit; } >&2"}
 	run := "exec /usr/bin/env -i " + quote(request.Env...)
 	if request.Proxy {
-		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
-			run += " " + name + `="http://127.0.0.1:${HTTP_PROXY##*:}"`
+		const port = "${HTTP_PROXY##*:}"
+		for _, name := range proxyenv.Names() {
+			run += " " + name + `="` + proxyenv.Address(port) + `"`
 		}
-		// The JVM reads none of those. Of two values, env takes the last.
+		// Of two values, env takes the last.
 		for _, variable := range request.Env {
-			if strings.HasPrefix(variable, "JAVA_TOOL_OPTIONS=") {
-				run += " " + quote(variable) + `" -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=${HTTP_PROXY##*:} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${HTTP_PROXY##*:}"`
+			if strings.HasPrefix(variable, proxyenv.Java+"=") {
+				run += " " + quote(variable) + `"` + proxyenv.JavaOptions(port) + `"`
 			}
 		}
 		if runtime.GOOS == "linux" {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/proxyenv"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
@@ -43,12 +44,12 @@ func listenForProxy(env []string) (fd int, _ []string, err error) {
 	}
 	port := strconv.Itoa(address.(*unix.SockaddrInet4).Port)
 	for i, variable := range env {
-		if strings.HasPrefix(variable, "JAVA_TOOL_OPTIONS=") { // the JVM reads none of the others
-			env[i] += " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=" + port + " -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=" + port
+		if strings.HasPrefix(variable, proxyenv.Java+"=") {
+			env[i] += proxyenv.JavaOptions(port)
 		}
 	}
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
-		env = append(env, name+"=http://127.0.0.1:"+port)
+	for _, name := range proxyenv.Names() {
+		env = append(env, name+"="+proxyenv.Address(port))
 	}
 	return fd, env, nil
 }

@@ -12,10 +12,11 @@ import (
 func IsAtLeast(major, minor int) bool {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // an empty release is older than any
-	return isAtLeast(unix.ByteSliceToString(name.Release[:]), major, minor)
+	return ReleaseIsAtLeast(unix.ByteSliceToString(name.Release[:]), major, minor)
 }
 
-func isAtLeast(release string, major, minor int) bool {
+// ReleaseIsAtLeast is IsAtLeast for a release such as 6.8.0-31-generic.
+func ReleaseIsAtLeast(release string, major, minor int) bool {
 	parts := strings.FieldsFunc(release, func(r rune) bool { return r < '0' || r > '9' })
 	if len(parts) < 2 {
 		return false

@@ -8,6 +8,6 @@ import (
 
 func TestReleasesAreComparedByNumber(t *testing.T) {
 	for release, want := range map[string]bool{"6.11.0-9-generic": true, "7.0": true, "6.8.12": false, "5.15.167.4-microsoft-standard-WSL2": false, "": false} {
-		assert.Equal(t, want, isAtLeast(release, 6, 11), release)
+		assert.Equal(t, want, ReleaseIsAtLeast(release, 6, 11), release)
 	}
 }

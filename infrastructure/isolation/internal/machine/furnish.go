@@ -9,6 +9,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/proxyenv"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
 )
 
@@ -39,7 +40,7 @@ func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 	}
 	env.Set(host.Passed(m.options.PassEnv)...)
 	if terms.Proxied { // each launch adds the port
-		env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(env["JAVA_TOOL_OPTIONS"] +
+		env[proxyenv.Java] = strings.TrimSpace(env[proxyenv.Java] +
 			" -Daether.connector.http.useSystemProperties=true -Dhttp.nonProxyHosts=" + strings.ReplaceAll(terms.Bypass, ",", "|"))
 	}
 	for name := range env {
@@ -83,6 +84,6 @@ func (m *Machine) carried(terms Terms) (env []string, files []message.File) {
 
 // isReserved reports whether a variable is set later on, so that passing it would give it two values.
 func isReserved(name string, proxied bool) bool {
-	isProxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
+	isProxy := slices.Contains(proxyenv.Names(), strings.ToUpper(name))
 	return proxied && isProxy || strings.HasPrefix(name, "GIT_CONFIG_") || name == "GIT_OPTIONAL_LOCKS"
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/command"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/kernel"
 )
 
 const (
@@ -74,7 +75,7 @@ func (s system) find() Found {
 	switch {
 	case strings.HasSuffix(release, "-Microsoft"):
 		return Found{"This is WSL 1, which has no namespaces; WSL 2 has.", command.Quote([]string{"wsl.exe", "--set-version", os.Getenv("WSL_DISTRO_NAME"), "2"})}
-	case isBefore(release, 5, 13):
+	case release != "" && !kernel.ReleaseIsAtLeast(release, 5, 13):
 		return Found{Cause: "It needs Linux 5.13 or later."}
 	case s.has("/proc/self/status") && !s.has("/proc/self/uid_map"):
 		return Found{Cause: "This kernel is built without user namespaces."}
@@ -84,12 +85,6 @@ func (s system) find() Found {
 		return Found{Cause: "A seccomp filter that this program has inherited denies them, as another sandbox or systemd's RestrictNamespaces does. No setting lifts that: start it from outside."}
 	}
 	return s.inSettings()
-}
-
-func isBefore(release string, major, minor int) bool {
-	var has [2]int
-	_, err := fmt.Sscanf(release, "%d.%d", &has[0], &has[1])
-	return err == nil && (has[0] < major || has[0] == major && has[1] < minor)
 }
 
 // inContainer gives no command, since nothing that is run inside can help.
