@@ -14,7 +14,7 @@ import (
 type observations struct {
 	mu       sync.Mutex
 	pending  []domain.Notice
-	unsigned func() bool  // nil unless it writes
+	unsigned func() bool  // nil unless it is a command
 	ports    func() []int // nil unless it is a job
 	told     []int
 }

@@ -17,11 +17,11 @@ import (
 const (
 	MaxRows     = 1 << 20
 	MaxColumns  = 1 << 14
-	MaxRowBytes = 16 << 20
+	maxRowBytes = 16 << 20
 )
 
 // ErrTooLarge is the answer to a sheet that no spreadsheet could have written.
-var ErrTooLarge = domain.FileTooLarge.Errorf("a sheet has more than %d rows or %d columns, or a row more than %s", MaxRows, MaxColumns, domain.FormatSize(MaxRowBytes))
+var ErrTooLarge = domain.FileTooLarge.Errorf("a sheet has more than %d rows or %d columns, or a row more than %s", MaxRows, MaxColumns, domain.FormatSize(maxRowBytes))
 
 // Sheet is one sheet of a workbook.
 type Sheet struct {
@@ -131,7 +131,7 @@ func (l *Line) Put(column int, cell document.Cell) error {
 	if cell.Kind == document.EmptyCell {
 		return nil
 	}
-	if l.bytes += len(cell.Value); column >= MaxColumns || l.bytes > MaxRowBytes {
+	if l.bytes += len(cell.Value); column >= MaxColumns || l.bytes > maxRowBytes {
 		return ErrTooLarge
 	}
 	for len(l.Cells) <= column {

@@ -80,7 +80,7 @@ func (w *Writer) Scanned() { w.text.Marks[len(w.text.Marks)-1].Scanned = true }
 
 // Heading writes a heading of a level from 1.
 func (w *Writer) Heading(level int, text string) {
-	if text = OneLine(text); text != "" {
+	if text = oneLine(text); text != "" {
 		w.block(strings.Repeat("#", min(max(level, 1), 6))+" "+text, false)
 	}
 }
@@ -103,7 +103,7 @@ func (w *Writer) Code(language, code string) {
 		fence += "`"
 	}
 	if code = strings.TrimRight(code, "\r\n"); strings.TrimSpace(code) != "" {
-		w.block(fence+OneLine(language)+"\n"+code+"\n"+fence, false)
+		w.block(fence+oneLine(language)+"\n"+code+"\n"+fence, false)
 	}
 }
 
@@ -149,8 +149,8 @@ func printable(r rune) rune {
 	return r
 }
 
-// OneLine puts one space for each run of spaces and line breaks.
-func OneLine(text string) string {
+// oneLine puts one space for each run of spaces and line breaks.
+func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' || r == '\r' }), " ")
 }
 
@@ -164,7 +164,7 @@ func Link(text, address string) string {
 }
 
 // Picture stands for a picture, by its description if it has one.
-func Picture(description string) string { return "![" + OneLine(description) + "]()" }
+func Picture(description string) string { return "![" + oneLine(description) + "]()" }
 
 // Checkbox stands for a box that is ticked or not.
 func Checkbox(ticked bool) string {

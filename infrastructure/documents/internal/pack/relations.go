@@ -7,7 +7,6 @@ import (
 
 // Relation is a link from a part of an Office file to another part, or to an address.
 type Relation struct {
-	ID     string
 	Kind   string // the last word of its type, such as styles or hyperlink
 	Target string // a part's full name, or an address, which is only ever shown
 }
@@ -30,7 +29,7 @@ func (p *Package) Relations(part string) (Relations, error) {
 		} else if link.Attr("TargetMode") != "External" {
 			target = path.Join(dir, target)
 		}
-		relations.List = append(relations.List, Relation{ID: link.Attr("Id"), Kind: path.Base(link.Attr("Type")), Target: target})
+		relations.List = append(relations.List, Relation{Kind: path.Base(link.Attr("Type")), Target: target})
 		relations.byID[link.Attr("Id")] = target
 	}
 	return relations, err

@@ -1,5 +1,5 @@
 // Package worker runs parsers in copies of this program, so that one which hangs, crashes or eats memory can be
-// ended without the server. A worker is given no path: it asks the server for each block of the one file that it reads.
+// ended without the server. A worker is not given the path of the one file that it reads: it asks the server for each block.
 package worker
 
 import (
@@ -33,7 +33,7 @@ type Job struct {
 	Format    document.Format
 	Selection document.Selection
 	Page      int
-	CacheDir  string
+	CacheDir  string // where compiled PDFium is kept
 }
 
 // Result has the field that the Task fills.

@@ -16,9 +16,9 @@ import (
 )
 
 // naming finds the file that a call's first arguments name.
-type naming func(*Broker, *notification) place
+type naming func(*broker, *notification) place
 
-func byDescriptor(b *Broker, n *notification) place {
+func byDescriptor(b *broker, n *notification) place {
 	if n.int(0) == unix.AT_FDCWD {
 		return place{err: unix.EBADF}
 	}
@@ -26,12 +26,12 @@ func byDescriptor(b *Broker, n *notification) place {
 }
 
 func byPath(mode linkMode) naming {
-	return func(b *Broker, n *notification) place { return b.argument(n, unix.AT_FDCWD, n.args[0], mode) }
+	return func(b *broker, n *notification) place { return b.argument(n, unix.AT_FDCWD, n.args[0], mode) }
 }
 
 // byPathAt takes the position of the call's flags, or 0 if it has none.
 func byPathAt(position int) naming {
-	return func(b *Broker, n *notification) place {
+	return func(b *broker, n *notification) place {
 		var flags uint64
 		if position != 0 {
 			flags = uint64(uint32(n.args[position]))
@@ -44,7 +44,7 @@ func byPathAt(position int) naming {
 }
 
 func byPathOrDescriptor(position int) naming {
-	return func(b *Broker, n *notification) place {
+	return func(b *broker, n *notification) place {
 		if n.args[1] == 0 && n.int(0) != unix.AT_FDCWD {
 			return b.descriptor(n, n.int(0))
 		}
@@ -53,7 +53,7 @@ func byPathOrDescriptor(position int) naming {
 }
 
 // nameAt is argument for a call that takes AT_EMPTY_PATH.
-func (b *Broker) nameAt(n *notification, dir int, address, flags uint64, mode linkMode) place {
+func (b *broker) nameAt(n *notification, dir int, address, flags uint64, mode linkMode) place {
 	name, err := n.text(address)
 	switch {
 	case err != nil:
@@ -73,8 +73,8 @@ type alteration struct {
 }
 
 // change answers a call that alters attributes. It works on a handle, so that what was checked is what is changed.
-func change(name naming, operands func(*notification) (alteration, error)) func(*Broker, *notification) reply {
-	return func(b *Broker, n *notification) reply {
+func change(name naming, operands func(*notification) (alteration, error)) func(*broker, *notification) reply {
+	return func(b *broker, n *notification) reply {
 		a, err := operands(n)
 		if err == nil && namesOpenFile(n) {
 			if done, err := b.changeGiven(n, a); done {
@@ -118,7 +118,7 @@ func namesOpenFile(n *notification) bool {
 }
 
 // changeScratch is for a file outside the root, which must be in a directory that the process may write itself.
-func (b *Broker) changeScratch(n *notification, p place, a alteration) error {
+func (b *broker) changeScratch(n *notification, p place, a alteration) error {
 	apply := func(handle int) error {
 		seen, err := readLink(unix.AT_FDCWD, handlePath(handle))
 		if err != nil || !slices.ContainsFunc(b.Scratch, func(dir string) bool { return hostpath.Within(seen, dir) }) || b.placeAt(seen).inside {
@@ -240,7 +240,7 @@ func removeExtended(n *notification) (alteration, error) {
 }
 
 // accessAt answers for the root as the broker would, since the process's own rights there always say no.
-func (b *Broker) accessAt(n *notification) reply {
+func (b *broker) accessAt(n *notification) reply {
 	mode, flags := uint32(n.args[2]), n.args[3]
 	links := linkModeOf(flags)
 	check := func(handle int) error { return unix.Access(handlePath(handle), mode) }

@@ -35,8 +35,8 @@ type Config struct {
 	ReadOnlyMounts bool     // all else is mounted read-only, so that such a call may continue too
 }
 
-// Broker answers the calls of one launch.
-type Broker struct {
+// broker answers the calls of one launch.
+type broker struct {
 	Config
 	listener int
 	root     int // -1 without a Brokering
@@ -58,7 +58,7 @@ type Broker struct {
 
 // Start answers the listener's calls until no process is left, closes it, and then closes the channel.
 func Start(config Config, listener int) <-chan struct{} {
-	b := &Broker{Config: config, listener: listener, root: -1, view: -1, lender: lender{pidfd: -1}, lifted: map[uint32]unix.Rlimit{}}
+	b := &broker{Config: config, listener: listener, root: -1, view: -1, lender: lender{pidfd: -1}, lifted: map[uint32]unix.Rlimit{}}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -89,7 +89,7 @@ func CanRead(pid int) bool {
 	return errors.Is(err, unix.EFAULT)
 }
 
-func (b *Broker) serve() {
+func (b *broker) serve() {
 	// Since Linux 6.6 the caller's processor can go straight to the broker and back.
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(b.listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	if b.Brokering != nil {
@@ -106,7 +106,7 @@ func (b *Broker) serve() {
 var receiveCanWait = sync.OnceValue(func() bool { return kernel.IsAtLeast(6, 11) })
 
 // receive waits for the next call, and returns nil if none can come any more.
-func (b *Broker) receive() *notification {
+func (b *broker) receive() *notification {
 	for mustPoll := !receiveCanWait(); !mustPoll || b.poll(); mustPoll = true {
 		var n notification
 		switch _, errno := b.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)); errno {
@@ -121,7 +121,7 @@ func (b *Broker) receive() *notification {
 }
 
 // poll waits until there is a call, and reports false if no process is left.
-func (b *Broker) poll() bool {
+func (b *broker) poll() bool {
 	events := []unix.PollFd{{Fd: int32(b.listener), Events: unix.POLLIN}}
 	for {
 		if _, err := unix.Poll(events, -1); err != unix.EINTR {
@@ -130,7 +130,7 @@ func (b *Broker) poll() bool {
 	}
 }
 
-func (b *Broker) ioctl(request uintptr, argument unsafe.Pointer) (uintptr, unix.Errno) {
+func (b *broker) ioctl(request uintptr, argument unsafe.Pointer) (uintptr, unix.Errno) {
 	result, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(b.listener), request, uintptr(argument))
 	return result, errno
 }
@@ -151,7 +151,7 @@ var proceed = reply{continues: true}
 func failed(err error) reply { return reply{err: err} }
 
 // send is given the pin of the thread that it runs on.
-func (b *Broker) send(n *notification, r reply, thread *pin) {
+func (b *broker) send(n *notification, r reply, thread *pin) {
 	if r.handsOver {
 		r = b.handOver(n, r, thread)
 	}
@@ -170,7 +170,7 @@ func (b *Broker) send(n *notification, r reply, thread *pin) {
 }
 
 // handOver closes our descriptor before the process goes on, or it could find its new program busy.
-func (b *Broker) handOver(n *notification, r reply, thread *pin) reply {
+func (b *broker) handOver(n *notification, r reply, thread *pin) reply {
 	defer rawfd.Close(int(r.value))
 	request := addition{id: n.id, source: uint32(r.value)}
 	if r.closeOnExec {
@@ -187,7 +187,7 @@ func (b *Broker) handOver(n *notification, r reply, thread *pin) reply {
 }
 
 // checkWaiting fails if the caller has ended, since what was read under its number may then be another's.
-func (b *Broker) checkWaiting(n *notification) error {
+func (b *broker) checkWaiting(n *notification) error {
 	for {
 		if _, errno := b.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id)); errno == 0 {
 			return nil
@@ -198,7 +198,7 @@ func (b *Broker) checkWaiting(n *notification) error {
 }
 
 // mediate puts a call to the guard, and has it made if the guard agrees.
-func (b *Broker) mediate(n *notification, call port.FileCall, perform func(port.Places) error) error {
+func (b *broker) mediate(n *notification, call port.FileCall, perform func(port.Places) error) error {
 	if err := b.checkWaiting(n); err != nil {
 		return err
 	}
@@ -220,7 +220,7 @@ func (b *Broker) mediate(n *notification, call port.FileCall, perform func(port.
 }
 
 // checkDirectories finds what the kernel would have found before it looked at the kinds of a call's entries.
-func (b *Broker) checkDirectories(call port.FileCall) error {
+func (b *broker) checkDirectories(call port.FileCall) error {
 	paths := []domain.RelativePath{call.Path}
 	if call.Op == port.RenameEntry {
 		paths = append(paths, call.From)

@@ -26,7 +26,7 @@ const (
 // call is how one system call is answered.
 type call struct {
 	purpose purpose
-	answer  func(*Broker, *notification) reply
+	answer  func(*broker, *notification) reply
 
 	// If it has conditions, it is only handed over when one holds, or when the program is to see held versions.
 	conditions []seccomp.Condition
@@ -52,8 +52,8 @@ func askingToWrite(mode int) []seccomp.Condition {
 }
 
 // as answers a call as the newer one that it is a special case of.
-func as(answer func(*Broker, *notification) reply, arguments func(a [6]uint64) [6]uint64) func(*Broker, *notification) reply {
-	return func(b *Broker, n *notification) reply {
+func as(answer func(*broker, *notification) reply, arguments func(a [6]uint64) [6]uint64) func(*broker, *notification) reply {
+	return func(b *broker, n *notification) reply {
 		n.args = arguments(n.args)
 		return answer(b, n)
 	}
@@ -82,27 +82,27 @@ var calls = sync.OnceValue(func() map[uint32]call {
 		unix.SYS_REMOVEXATTR:            {writes, change(byPath(follow), removeExtended), nil},
 		unix.SYS_LREMOVEXATTR:           {writes, change(byPath(noFollow), removeExtended), nil},
 		unix.SYS_FREMOVEXATTR:           {writes, change(byDescriptor, removeExtended), nil},
-		unix.SYS_OPENAT:                 {writes, (*Broker).openAt, opening(2)},
-		unix.SYS_OPENAT2:                {writes, (*Broker).openAt2, nil},
-		unix.SYS_TRUNCATE:               {writes, (*Broker).truncate, nil},
-		unix.SYS_MKDIRAT:                {writes, (*Broker).mkdirAt, nil},
-		unix.SYS_MKNODAT:                {writes, (*Broker).mknodAt, nil},
-		unix.SYS_SYMLINKAT:              {writes, (*Broker).symlinkAt, nil},
-		unix.SYS_LINKAT:                 {writes, (*Broker).linkAt, nil},
-		unix.SYS_UNLINKAT:               {writes, (*Broker).unlinkAt, nil},
-		unix.SYS_RENAMEAT:               {writes, as((*Broker).renameAt, upTo(4)), nil},
-		unix.SYS_RENAMEAT2:              {writes, (*Broker).renameAt, nil},
-		unix.SYS_BIND:                   {writes, (*Broker).bind, nil},
-		unix.SYS_FACCESSAT:              {writes, as((*Broker).accessAt, upTo(3)), askingToWrite(2)},
-		unix.SYS_FACCESSAT2:             {writes, (*Broker).accessAt, askingToWrite(2)},
-		unix.SYS_UMASK:                  {writes, (*Broker).umask, nil},
-		unix.SYS_LANDLOCK_RESTRICT_SELF: {writes, (*Broker).restrictSelf, nil},
-		unix.SYS_EXECVE:                 {writes, (*Broker).execute, nil},
+		unix.SYS_OPENAT:                 {writes, (*broker).openAt, opening(2)},
+		unix.SYS_OPENAT2:                {writes, (*broker).openAt2, nil},
+		unix.SYS_TRUNCATE:               {writes, (*broker).truncate, nil},
+		unix.SYS_MKDIRAT:                {writes, (*broker).mkdirAt, nil},
+		unix.SYS_MKNODAT:                {writes, (*broker).mknodAt, nil},
+		unix.SYS_SYMLINKAT:              {writes, (*broker).symlinkAt, nil},
+		unix.SYS_LINKAT:                 {writes, (*broker).linkAt, nil},
+		unix.SYS_UNLINKAT:               {writes, (*broker).unlinkAt, nil},
+		unix.SYS_RENAMEAT:               {writes, as((*broker).renameAt, upTo(4)), nil},
+		unix.SYS_RENAMEAT2:              {writes, (*broker).renameAt, nil},
+		unix.SYS_BIND:                   {writes, (*broker).bind, nil},
+		unix.SYS_FACCESSAT:              {writes, as((*broker).accessAt, upTo(3)), askingToWrite(2)},
+		unix.SYS_FACCESSAT2:             {writes, (*broker).accessAt, askingToWrite(2)},
+		unix.SYS_UMASK:                  {writes, (*broker).umask, nil},
+		unix.SYS_LANDLOCK_RESTRICT_SELF: {writes, (*broker).restrictSelf, nil},
+		unix.SYS_EXECVE:                 {writes, (*broker).execute, nil},
 
-		unix.SYS_NEWFSTATAT: {reads, (*Broker).statAt, nil},
-		unix.SYS_STATX:      {reads, (*Broker).statx, nil},
-		unix.SYS_READLINKAT: {reads, (*Broker).readlinkAt, nil},
-		unix.SYS_GETDENTS64: {reads, (*Broker).list, nil},
+		unix.SYS_NEWFSTATAT: {reads, (*broker).statAt, nil},
+		unix.SYS_STATX:      {reads, (*broker).statx, nil},
+		unix.SYS_READLINKAT: {reads, (*broker).readlinkAt, nil},
+		unix.SYS_GETDENTS64: {reads, (*broker).list, nil},
 		unix.SYS_GETXATTR:   {reads, noExtended(failed(unix.ENODATA)), nil},
 		unix.SYS_LGETXATTR:  {reads, noExtended(failed(unix.ENODATA)), nil},
 		unix.SYS_LISTXATTR:  {reads, noExtended(reply{}), nil},
@@ -127,7 +127,7 @@ func (c Config) Calls() (handed []seccomp.Handover) {
 
 // answer first guesses that a path whose last name is not followed has no link before that either, which saves a
 // look at the disk. Nothing follows a link, so a wrong guess only makes the call fail, and it is then tried with care.
-func (b *Broker) answer(n *notification) reply {
+func (b *broker) answer(n *notification) reply {
 	b.restoreLimit(n)
 	call, first := calls()[n.number], *n
 	b.mayGuess, b.guessed = call.purpose != reads, false
@@ -138,7 +138,7 @@ func (b *Broker) answer(n *notification) reply {
 	return r
 }
 
-func (b *Broker) umask(*notification) reply {
+func (b *broker) umask(*notification) reply {
 	b.umasks.changed()
 	return proceed
 }

@@ -19,7 +19,7 @@ import (
 // The calls that make, remove and rename entries. A name such as "." continues, for the kernel to refuse in its own way.
 
 // makeEntry is for the calls that make an entry and return nothing.
-func (b *Broker) makeEntry(n *notification, p place, call port.FileCall, act func(dir int, name string) error) reply {
+func (b *broker) makeEntry(n *notification, p place, call port.FileCall, act func(dir int, name string) error) reply {
 	switch {
 	case p.inside && p.err != nil:
 		return failed(p.err)
@@ -33,7 +33,7 @@ func (b *Broker) makeEntry(n *notification, p place, call port.FileCall, act fun
 }
 
 // withUmask makes an entry that cannot be opened to be given its mode.
-func (b *Broker) withUmask(n *notification, mode uint32, act func(dir int, name string, mode uint32) error) func(int, string) error {
+func (b *broker) withUmask(n *notification, mode uint32, act func(dir int, name string, mode uint32) error) func(int, string) error {
 	return func(dir int, name string) error {
 		mode, lost := b.umasks.apply(n, mode)
 		if err := act(dir, name, mode); err != nil || lost == 0 {
@@ -47,12 +47,12 @@ func (b *Broker) withUmask(n *notification, mode uint32, act func(dir int, name 
 	}
 }
 
-func (b *Broker) mkdirAt(n *notification) reply {
+func (b *broker) mkdirAt(n *notification) reply {
 	p := b.argument(n, n.int(0), n.args[1], noFollow)
 	return b.makeEntry(n, p, port.FileCall{Kind: domain.Directory}, b.withUmask(n, uint32(n.args[2])&0o7777, unix.Mkdirat))
 }
 
-func (b *Broker) mknodAt(n *notification) reply {
+func (b *broker) mknodAt(n *notification) reply {
 	b.mayGuess = false // it may make a file, as an open does
 	p, mode := b.argument(n, n.int(0), n.args[1], noFollow), uint32(n.args[2])
 	switch kind := mode & unix.S_IFMT; {
@@ -72,7 +72,7 @@ func (b *Broker) mknodAt(n *notification) reply {
 	return proceed
 }
 
-func (b *Broker) symlinkAt(n *notification) reply {
+func (b *broker) symlinkAt(n *notification) reply {
 	target, err := n.text(n.args[0])
 	if err != nil || target == "" {
 		return proceed
@@ -82,7 +82,7 @@ func (b *Broker) symlinkAt(n *notification) reply {
 }
 
 // bind gives the socket its absolute path where that fits, since programs read the name back to remove or to share it.
-func (b *Broker) bind(n *notification) reply {
+func (b *broker) bind(n *notification) reply {
 	const family, longest = 2, len(unix.RawSockaddrUnix{}.Path)
 	address, err := n.readAll(n.args[1], min(max(n.int(2), 0), family+longest))
 	if err != nil || len(address) <= family || binary.NativeEndian.Uint16(address) != unix.AF_UNIX || address[family] == 0 {
@@ -110,7 +110,7 @@ func (b *Broker) bind(n *notification) reply {
 	return r
 }
 
-func (b *Broker) unlinkAt(n *notification) reply {
+func (b *broker) unlinkAt(n *notification) reply {
 	flags := n.int(2)
 	p, call := b.argument(n, n.int(0), n.args[1], noFollow), port.FileCall{Op: port.RemoveFile}
 	switch {
@@ -161,13 +161,13 @@ func checkPair(from, to place) (r reply, answered bool) {
 	return reply{}, false
 }
 
-func (b *Broker) atBoth(from, to domain.RelativePath, act func(fromDir int, fromName string, toDir int, toName string) error) error {
+func (b *broker) atBoth(from, to domain.RelativePath, act func(fromDir int, fromName string, toDir int, toName string) error) error {
 	return b.at(from, "", func(fromDir int, fromName string) error {
 		return b.at(to, "", func(toDir int, toName string) error { return act(fromDir, fromName, toDir, toName) })
 	})
 }
 
-func (b *Broker) renameAt(n *notification) reply {
+func (b *broker) renameAt(n *notification) reply {
 	flags := uint(uint32(n.args[4]))
 	to := b.argument(n, n.int(2), n.args[3], noFollow)
 	b.mayGuess = b.mayGuess && !to.slash // which makes the source's kind matter
@@ -204,7 +204,7 @@ func (b *Broker) renameAt(n *notification) reply {
 	}))
 }
 
-func (b *Broker) linkAt(n *notification) reply {
+func (b *broker) linkAt(n *notification) reply {
 	flags := n.args[4]
 	from, to := b.nameAt(n, n.int(0), n.args[1], flags, linkMode(flags&unix.AT_SYMLINK_FOLLOW != 0)), b.argument(n, n.int(2), n.args[3], noFollow)
 	if uint32(flags)&^(unix.AT_SYMLINK_FOLLOW|unix.AT_EMPTY_PATH) != 0 {
@@ -225,7 +225,7 @@ func (b *Broker) linkAt(n *notification) reply {
 }
 
 // giveName links a file that was made with O_TMPFILE.
-func (b *Broker) giveName(n *notification, from, to place) reply {
+func (b *broker) giveName(n *notification, from, to place) reply {
 	handle, err := namelessHandle(from)
 	if err != nil {
 		return failed(err)

@@ -27,7 +27,7 @@ func (g *given) add(stat *unix.Stat_t, flags uint64) {
 }
 
 // changeGiven alters a file through the process's own descriptor, if that is one for writing which it was given.
-func (b *Broker) changeGiven(n *notification, a alteration) (done bool, err error) {
+func (b *broker) changeGiven(n *notification, a alteration) (done bool, err error) {
 	if b.given.count == 0 || a.setID || a.onOpen == nil {
 		return false, nil
 	}
@@ -52,7 +52,7 @@ type lender struct {
 }
 
 // borrow returns a descriptor that shares its open file with one of the caller's.
-func (b *Broker) borrow(n *notification, fd int) (int, error) {
+func (b *broker) borrow(n *notification, fd int) (int, error) {
 	l := &b.lender
 	if l.thread == n.pid {
 		if borrowed, err := unix.PidfdGetfd(l.pidfd, fd, 0); err != unix.ESRCH {

@@ -39,7 +39,7 @@ func markOf(n *notification) (uint64, error) {
 	return limit.Max, err
 }
 
-func (b *Broker) restrictSelf(n *notification) reply {
+func (b *broker) restrictSelf(n *notification) reply {
 	if n.int(0) < 0 {
 		return proceed
 	}

@@ -71,7 +71,7 @@ func (n *notification) text(address uint64) (string, error) {
 }
 
 // deliver writes a call's result into the caller's memory.
-func (b *Broker) deliver(n *notification, address uint64, data []byte) error {
+func (b *broker) deliver(n *notification, address uint64, data []byte) error {
 	if err := b.checkWaiting(n); err != nil || len(data) == 0 {
 		return err
 	}

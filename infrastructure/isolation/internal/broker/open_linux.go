@@ -41,7 +41,7 @@ func (r request) handOver(fd int, err error) reply {
 	return reply{value: int64(fd), handsOver: true, closeOnExec: r.has(unix.O_CLOEXEC)}
 }
 
-func (b *Broker) openAt(n *notification) reply {
+func (b *broker) openAt(n *notification) reply {
 	r := request{uint64(uint32(n.args[2])), uint32(n.args[3]) & 0o7777}
 	if r.onlyReads() {
 		return b.openToRead(n, b.mayBeHeld(n, n.int(0), n.args[1], r.linkMode()), r)
@@ -50,7 +50,7 @@ func (b *Broker) openAt(n *notification) reply {
 	return b.open(n, b.argument(n, n.int(0), n.args[1], r.linkMode()), r)
 }
 
-func (b *Broker) openAt2(n *notification) reply {
+func (b *broker) openAt2(n *notification) reply {
 	how, err := n.readAll(n.args[2], unix.SizeofOpenHow)
 	if err != nil || n.args[3] < unix.SizeofOpenHow {
 		return proceed
@@ -86,7 +86,7 @@ func (b *Broker) openAt2(n *notification) reply {
 	return b.open(n, p, r)
 }
 
-func (b *Broker) open(n *notification, p place, r request) reply {
+func (b *broker) open(n *notification, p place, r request) reply {
 	switch {
 	case !p.inside, r.has(unix.O_CREAT | unix.O_DIRECTORY), p.dots && !r.has(temporaryFile):
 		return proceed
@@ -117,7 +117,7 @@ func (b *Broker) open(n *notification, p place, r request) reply {
 }
 
 // openFile opens a regular file, and does the rest of the call on it while the guard still looks on.
-func (b *Broker) openFile(n *notification, p place, r request, rest func(fd int) error) (fd int, err error) {
+func (b *broker) openFile(n *notification, p place, r request, rest func(fd int) error) (fd int, err error) {
 	call := port.FileCall{
 		Op: port.OpenFile, Path: p.path, Creates: r.has(unix.O_CREAT), Exclusive: r.has(unix.O_CREAT | unix.O_EXCL),
 		Truncates: r.has(unix.O_TRUNC), Appends: r.has(unix.O_APPEND), Reads: r.flags&unix.O_ACCMODE != unix.O_WRONLY,
@@ -154,7 +154,7 @@ func (b *Broker) openFile(n *notification, p place, r request, rest func(fd int)
 const knownFlags = writingFlags | unix.O_EXCL | unix.O_DIRECTORY | unix.O_NOCTTY | unix.O_APPEND | unix.O_NONBLOCK | unix.O_SYNC | unix.O_ASYNC | unix.O_DIRECT | unix.O_NOATIME
 
 // create makes a file where the guard wants it: as a held copy, or else in the root.
-func (b *Broker) create(n *notification, p domain.RelativePath, held string, r request) (fd int, err error) {
+func (b *broker) create(n *notification, p domain.RelativePath, held string, r request) (fd int, err error) {
 	mode, lost := b.umasks.apply(n, r.mode&^setID)
 	flags := r.flags&knownFlags | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	if held != "" {
@@ -189,7 +189,7 @@ func openRegular(dir int, name string, flags uint64) (int, error) {
 }
 
 // openNameless makes a file that is in no directory. The guard hears of it if it is ever given a name.
-func (b *Broker) openNameless(n *notification, p place, r request) reply {
+func (b *broker) openNameless(n *notification, p place, r request) reply {
 	fd := -1
 	err := b.mediate(n, port.FileCall{Op: port.CheckWrite, Path: p.path}, func(places port.Places) (err error) {
 		fd, err = b.create(n, p.path, places.Path, r)
@@ -199,7 +199,7 @@ func (b *Broker) openNameless(n *notification, p place, r request) reply {
 }
 
 // reopen opens a file that has no name, so that no rule binds it.
-func (b *Broker) reopen(p place, r request) reply {
+func (b *broker) reopen(p place, r request) reply {
 	handle, err := namelessHandle(p)
 	if err != nil {
 		return failed(err)
@@ -223,7 +223,7 @@ func namelessHandle(p place) (int, error) {
 }
 
 // openFIFO waits for a reader on the side, so that other calls are answered meanwhile.
-func (b *Broker) openFIFO(n *notification, p place, r request) reply {
+func (b *broker) openFIFO(n *notification, p place, r request) reply {
 	const maxWaiters = 64 // each takes a thread
 	if b.waiters.Load() >= maxWaiters {
 		return failed(unix.ENFILE)
@@ -263,7 +263,7 @@ func (b *Broker) openFIFO(n *notification, p place, r request) reply {
 	return reply{later: true}
 }
 
-func (b *Broker) truncate(n *notification) reply {
+func (b *broker) truncate(n *notification) reply {
 	p, length := b.argument(n, unix.AT_FDCWD, n.args[0], follow), int64(n.args[1])
 	switch {
 	case !p.inside || p.nameless != "" || length < 0 || p.kind != 0 && (p.kind != unix.S_IFREG || p.slash):

@@ -19,11 +19,11 @@ import (
 
 const maxArguments = 16 // that are read of a program
 
-func (b *Broker) seesHeld(n *notification) bool {
+func (b *broker) seesHeld(n *notification) bool {
 	return b.Brokering.ShowsHeld || seccomp.IsLow(n.address)
 }
 
-func (b *Broker) execute(n *notification) reply {
+func (b *broker) execute(n *notification) reply {
 	var limit unix.Rlimit
 	if !b.Brokering.Mediator.Executing(n.arguments()) || b.Brokering.ShowsHeld || unix.Prlimit(int(n.pid), unix.RLIMIT_STACK, nil, &limit) != nil {
 		return proceed
@@ -37,7 +37,7 @@ func (b *Broker) execute(n *notification) reply {
 }
 
 // restoreLimit is called for every call. A program's first comes from its loader, before any of its own code has run.
-func (b *Broker) restoreLimit(n *notification) {
+func (b *broker) restoreLimit(n *notification) {
 	if limit, ok := b.lifted[n.pid]; ok {
 		delete(b.lifted, n.pid)
 		_ = unix.Prlimit(int(n.pid), unix.RLIMIT_STACK, &limit, nil) // it fails only if the program has ended

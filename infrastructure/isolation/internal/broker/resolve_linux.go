@@ -52,7 +52,7 @@ type place struct {
 // isEntry reports whether the place is one that could be made, removed or renamed in the root.
 func (p place) isEntry() bool { return p.inside && p.nameless == "" && !p.dots && !p.path.IsRoot() }
 
-func (b *Broker) placeAt(seen string) place {
+func (b *broker) placeAt(seen string) place {
 	p := place{seen: seen, inside: b.Brokering != nil && hostpath.Within(seen, b.Root)}
 	if p.inside {
 		p.path = domain.ListedPath(strings.TrimPrefix(seen[len(b.Root):], "/"))
@@ -61,7 +61,7 @@ func (b *Broker) placeAt(seen string) place {
 }
 
 // argument resolves the path at an address in the caller's memory.
-func (b *Broker) argument(n *notification, dir int, address uint64, mode linkMode) place {
+func (b *broker) argument(n *notification, dir int, address uint64, mode linkMode) place {
 	name, err := n.text(address)
 	if err != nil {
 		return place{err: err}
@@ -69,7 +69,7 @@ func (b *Broker) argument(n *notification, dir int, address uint64, mode linkMod
 	return b.resolve(n, dir, name, mode)
 }
 
-func (b *Broker) resolve(n *notification, dir int, name string, mode linkMode) (p place) {
+func (b *broker) resolve(n *notification, dir int, name string, mode linkMode) (p place) {
 	start := place{seen: "/"}
 	switch {
 	case name == "":
@@ -101,7 +101,7 @@ func (b *Broker) resolve(n *notification, dir int, name string, mode linkMode) (
 }
 
 // direct is the quick way, for a path with no link or held directory on it.
-func (b *Broker) direct(n *notification, p place, mode linkMode) (place, bool) {
+func (b *broker) direct(n *notification, p place, mode linkMode) (place, bool) {
 	if p.inside && !b.Brokering.Held.IsEmpty() {
 		return p, false
 	}
@@ -124,7 +124,7 @@ func (b *Broker) direct(n *notification, p place, mode linkMode) (place, bool) {
 }
 
 // walk goes name by name, as the kernel would in a root that had the held changes.
-func (b *Broker) walk(n *notification, start, name string, mode linkMode) place {
+func (b *broker) walk(n *notification, start, name string, mode linkMode) place {
 	at, ahead, links, slash := b.placeAt(start), strings.Split(name, "/"), 0, false
 	at.kind = unix.S_IFDIR
 	for len(ahead) > 0 && at.err == nil {
@@ -167,7 +167,7 @@ func (b *Broker) walk(n *notification, start, name string, mode linkMode) place 
 }
 
 // look returns the kind of entry at a place, and a link's target if that is wanted. It fails with ELOOP on a link above it.
-func (b *Broker) look(n *notification, p place, wantsTarget bool) (kind uint32, target string, err error) {
+func (b *broker) look(n *notification, p place, wantsTarget bool) (kind uint32, target string, err error) {
 	var name string
 	dir := unix.AT_FDCWD
 	switch standIn, isHeld := b.standInAt(p); {
@@ -200,7 +200,7 @@ func (b *Broker) look(n *notification, p place, wantsTarget bool) (kind uint32, 
 	return kind, target, err
 }
 
-func (b *Broker) standInAt(p place) (port.StandIn, bool) {
+func (b *broker) standInAt(p place) (port.StandIn, bool) {
 	if !p.inside {
 		return port.StandIn{}, false
 	}
@@ -209,13 +209,13 @@ func (b *Broker) standInAt(p place) (port.StandIn, bool) {
 
 // mayFollow keeps a process from using the broker's right to look at the descriptors of the user's other programs.
 // With mounts of its own, it sees none of those.
-func (b *Broker) mayFollow(n *notification, link string) bool {
+func (b *broker) mayFollow(n *notification, link string) bool {
 	process, _, _ := strings.Cut(strings.TrimPrefix(link, "/proc/"), "/")
 	return b.ReadOnlyMounts || process == "self" || process == "thread-self" || process == strconv.Itoa(statusNumber(n.proc(), "Tgid", 10))
 }
 
 // inProc returns our name for a path in the caller's /proc, whose "self" would be us.
-func (b *Broker) inProc(n *notification, seen string) string {
+func (b *broker) inProc(n *notification, seen string) string {
 	for _, self := range []string{"/proc/self/", "/proc/thread-self/"} {
 		if rest, ok := strings.CutPrefix(seen, self); ok {
 			return n.proc() + "/" + rest
@@ -225,7 +225,7 @@ func (b *Broker) inProc(n *notification, seen string) string {
 }
 
 // parentOf returns a handle on the directory of a place, for release. One outside the root is only looked at through it.
-func (b *Broker) parentOf(n *notification, p place) (dir int, name string, err error) {
+func (b *broker) parentOf(n *notification, p place) (dir int, name string, err error) {
 	if p.inside {
 		return b.parentInRoot(p.path)
 	}
@@ -238,7 +238,7 @@ func (b *Broker) parentOf(n *notification, p place) (dir int, name string, err e
 	return dir, path.Join(".", path.Base(p.seen)), err
 }
 
-func (b *Broker) parentInRoot(p domain.RelativePath) (dir int, name string, err error) {
+func (b *broker) parentInRoot(p domain.RelativePath) (dir int, name string, err error) {
 	if p.Parent().IsRoot() {
 		return b.root, p.String(), nil
 	}
@@ -246,7 +246,7 @@ func (b *Broker) parentInRoot(p domain.RelativePath) (dir int, name string, err 
 	return dir, p.Name(), err
 }
 
-func (b *Broker) release(dir int) {
+func (b *broker) release(dir int) {
 	if dir != b.root && dir != unix.AT_FDCWD {
 		rawfd.Close(dir)
 	}
@@ -261,7 +261,7 @@ func openHandle(dir int, name string, flags, resolve uint64) (fd int, err error)
 }
 
 // at runs act where the guard wants a path's call to be made: on a held copy, or else in the root.
-func (b *Broker) at(p domain.RelativePath, held string, act func(dir int, name string) error) error {
+func (b *broker) at(p domain.RelativePath, held string, act func(dir int, name string) error) error {
 	if held != "" {
 		return act(unix.AT_FDCWD, held)
 	}
@@ -274,7 +274,7 @@ func (b *Broker) at(p domain.RelativePath, held string, act func(dir int, name s
 }
 
 // descriptor returns the place of one of the caller's descriptors, or of its working directory.
-func (b *Broker) descriptor(n *notification, fd int) place {
+func (b *broker) descriptor(n *notification, fd int) place {
 	if fd == unix.AT_FDCWD {
 		return b.named(n.proc() + "/cwd")
 	}
@@ -286,7 +286,7 @@ func (b *Broker) descriptor(n *notification, fd int) place {
 }
 
 // named returns the place that a link in /proc names, without its kind.
-func (b *Broker) named(link string) place {
+func (b *broker) named(link string) place {
 	seen, err := readLink(unix.AT_FDCWD, link)
 	switch {
 	case err != nil:
@@ -319,7 +319,7 @@ func (b *Broker) named(link string) place {
 }
 
 // opened is named with the kind.
-func (b *Broker) opened(n *notification, link string) place {
+func (b *broker) opened(n *notification, link string) place {
 	p := b.named(link)
 	if p.err == nil && p.nameless == "" {
 		p.kind, _, p.err = b.look(n, p, true)

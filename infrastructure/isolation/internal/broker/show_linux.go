@@ -30,7 +30,7 @@ type standIns struct {
 }
 
 // heldAt returns the path for which something at this place stands in.
-func (b *Broker) heldAt(seen string) (domain.RelativePath, bool) {
+func (b *broker) heldAt(seen string) (domain.RelativePath, bool) {
 	if p, ok := b.standIns.paths[seen]; ok {
 		return p, true
 	}
@@ -38,7 +38,7 @@ func (b *Broker) heldAt(seen string) (domain.RelativePath, bool) {
 }
 
 // standInFor returns the parent, for release, and the name of a held directory's stand-in.
-func (b *Broker) standInFor(n *notification, held port.StandIn) (dir int, name string, err error) {
+func (b *broker) standInFor(n *notification, held port.StandIn) (dir int, name string, err error) {
 	s, p := &b.standIns, held.Path
 	if s.names == nil {
 		s.names, s.paths = map[domain.RelativePath]string{}, map[string]domain.RelativePath{}
@@ -62,7 +62,7 @@ func (b *Broker) standInFor(n *notification, held port.StandIn) (dir int, name s
 }
 
 // mayBeHeld resolves a path only if it could be a held one, and otherwise returns a place outside the root.
-func (b *Broker) mayBeHeld(n *notification, dir int, address uint64, mode linkMode) place {
+func (b *broker) mayBeHeld(n *notification, dir int, address uint64, mode linkMode) place {
 	if b.Brokering.Held.IsEmpty() {
 		return place{}
 	}
@@ -74,7 +74,7 @@ func (b *Broker) mayBeHeld(n *notification, dir int, address uint64, mode linkMo
 }
 
 // onHeld answers a call on what stands in for a place, if anything does.
-func (b *Broker) onHeld(n *notification, p place, answer func(dir int, name string) reply) reply {
+func (b *broker) onHeld(n *notification, p place, answer func(dir int, name string) reply) reply {
 	standIn, isHeld := b.standInAt(p)
 	switch {
 	case !isHeld || p.err != nil:
@@ -96,7 +96,7 @@ func (b *Broker) onHeld(n *notification, p place, answer func(dir int, name stri
 	return answer(dir, name)
 }
 
-func (b *Broker) openToRead(n *notification, p place, r request) reply {
+func (b *broker) openToRead(n *notification, p place, r request) reply {
 	return b.onHeld(n, p, func(dir int, name string) reply {
 		flags := int(r.flags&(unix.O_DIRECTORY|unix.O_NONBLOCK)) | unix.O_NOFOLLOW | unix.O_CLOEXEC
 		if p.kind == unix.S_IFDIR {
@@ -110,7 +110,7 @@ func bytesOf[T any](value *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
 }
 
-func (b *Broker) statAt(n *notification) reply {
+func (b *broker) statAt(n *notification) reply {
 	p := b.mayBeHeld(n, n.int(0), n.args[1], linkModeOf(n.args[3]))
 	return b.onHeld(n, p, func(dir int, name string) reply {
 		var stat unix.Stat_t
@@ -121,7 +121,7 @@ func (b *Broker) statAt(n *notification) reply {
 	})
 }
 
-func (b *Broker) statx(n *notification) reply {
+func (b *broker) statx(n *notification) reply {
 	p := b.mayBeHeld(n, n.int(0), n.args[1], linkModeOf(n.args[2]))
 	return b.onHeld(n, p, func(dir int, name string) reply {
 		var stat unix.Statx_t
@@ -132,7 +132,7 @@ func (b *Broker) statx(n *notification) reply {
 	})
 }
 
-func (b *Broker) readlinkAt(n *notification) reply {
+func (b *broker) readlinkAt(n *notification) reply {
 	return b.onHeld(n, b.mayBeHeld(n, n.int(0), n.args[1], noFollow), func(dir int, name string) reply {
 		target, err := readLink(dir, name)
 		if err != nil || n.int(3) <= 0 {
@@ -144,8 +144,8 @@ func (b *Broker) readlinkAt(n *notification) reply {
 }
 
 // noExtended answers that a held version has no extended attributes.
-func noExtended(none reply) func(*Broker, *notification) reply {
-	return func(b *Broker, n *notification) reply {
+func noExtended(none reply) func(*broker, *notification) reply {
+	return func(b *broker, n *notification) reply {
 		return b.onHeld(n, b.mayBeHeld(n, unix.AT_FDCWD, n.args[0], noFollow), func(int, string) reply { return none })
 	}
 }
@@ -159,7 +159,7 @@ const (
 )
 
 // list reads a directory through the process's own descriptor, leaves out the entries that are held, and puts their held versions first.
-func (b *Broker) list(n *notification) reply {
+func (b *broker) list(n *notification) reply {
 	const largest = 1 << 20
 	if b.Brokering.Held.IsEmpty() {
 		return proceed

@@ -17,7 +17,7 @@ var harmless = []string{"LANG", "LANGUAGE", "LC_*", "TZ", "TERM", "COLORTERM", "
 
 // NewEnv returns the scrubbed environment.
 func NewEnv(shell string) Env {
-	env := Env{"USER": User(), "LOGNAME": User(), "SHELL": shell, "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}
+	env := Env{"USER": userName(), "LOGNAME": userName(), "SHELL": shell, "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}
 	env.Set(Passed(harmless)...)
 	if env["LANG"]+env["LC_ALL"]+env["LC_CTYPE"] == "" {
 		env["LC_CTYPE"] = "C.UTF-8" // MCP clients pass no locale, and file names are not all ASCII

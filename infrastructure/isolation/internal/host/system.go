@@ -85,8 +85,8 @@ func (l *Layout) hidePrivate(dir string) {
 	}
 }
 
-// User returns the name under which a process knows its own account.
-func User() string {
+// userName returns the name under which a process knows its own account.
+func userName() string {
 	if os.Geteuid() == 0 {
 		return "root"
 	}
@@ -98,7 +98,7 @@ func User() string {
 
 // Accounts returns the files of /etc that are made up: one account, and no host but this one.
 func Accounts(home, shell string) []message.File {
-	user, uid, gid := User(), strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())
+	user, uid, gid := userName(), strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())
 	hostname, _ := os.Hostname()
 	file := func(name, content string) message.File {
 		return message.File{Path: "/etc/" + name, Mode: message.ModeFile, Content: content + "\n"}

@@ -44,7 +44,7 @@ func (m *Meter) Exceeded(leisure bool) bool {
 		return false
 	}
 	began := time.Now()
-	used := Size(m.dir) // without the lock, so that no command waits for another's walk
+	used := sizeOf(m.dir) // without the lock, so that no command waits for another's walk
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.used, m.free, m.measured = used, free, time.Now().Unix()

@@ -19,8 +19,8 @@ const (
 	tooDeep      = 1 << 50 // the size of a tree that cannot be measured
 )
 
-// Size returns the bytes that everything below dir takes on disk.
-func Size(dir string) int64 {
+// sizeOf returns the bytes that everything below dir takes on disk.
+func sizeOf(dir string) int64 {
 	var total int64
 	complete := walk(unix.AT_FDCWD, dir, 0, false, func(_ int, _ string, stat *unix.Stat_t, _ int) {
 		total += max(stat.Blocks*512, minEntrySize)

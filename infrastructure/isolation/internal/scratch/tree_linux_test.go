@@ -17,16 +17,16 @@ func TestLinksAreNotFollowedAndLockedDirectoriesAre(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+"/locked/file", []byte(strings.Repeat("x", 1<<20)), 0o444))
 	require.NoError(t, os.Chmod(dir+"/locked", 0))
 
-	assert.InDelta(t, 1<<20, Size(dir), 1<<18)
+	assert.InDelta(t, 1<<20, sizeOf(dir), 1<<18)
 	Empty(dir)
-	assert.Zero(t, Size(dir))
+	assert.Zero(t, sizeOf(dir))
 	assert.FileExists(t, outside+"/kept")
 }
 
 func TestATreeTooDeepToMeasureIsOverAnyLimitAndCanBeEmptied(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.MkdirAll(dir+strings.Repeat("/d", 2*maxDepth+9), 0o755))
-	assert.EqualValues(t, tooDeep, Size(dir))
+	assert.EqualValues(t, tooDeep, sizeOf(dir))
 	Empty(dir)
-	assert.Zero(t, Size(dir))
+	assert.Zero(t, sizeOf(dir))
 }
