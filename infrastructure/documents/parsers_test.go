@@ -130,7 +130,7 @@ func formatted(code, value string) sample.Parts {
 func TestANumberFormatGivesANumberItsMeaning(t *testing.T) {
 	for _, c := range [][3]string{
 		{"d/m/yy", "45352", "2024-03-01"}, {"mmm", "45352", "2024-03-01"}, {`yyyy"年"m"月"`, "59", "1900-02-28"}, {"[$-409]h:mm AM/PM", "0.5625", "13:30:00"},
-		{"mm:ss", "0.001", "00:01:26"}, {"[h]:mm", "1.5", "36:00:00"}, {"d/m/yy", "-1", "-1"}, {"0.0%", "0.07", "7%"}, {"00000", "123", "00123"},
+		{"mm:ss", "0.001", "00:01:26.400"}, {"[h]:mm", "1.5", "36:00:00"}, {"d/m/yy", "-1", "-1"}, {"0.0%", "0.07", "7%"}, {"00000", "123", "00123"},
 		{`0 "days"`, "3", "3"}, {"[Red]0.00E+00", "1E3", "1000"}, {"#,##0.00 [$€-407]", "5", "5 €"}, {"General", "1234567890123456", "1234567890123456"},
 	} {
 		assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(formatted(c[0], c[1]))), "| "+c[2]+" |", c[0])
@@ -138,6 +138,19 @@ func TestANumberFormatGivesANumberItsMeaning(t *testing.T) {
 	mac := formatted("d/m/yy", "0")
 	mac["xl/workbook.xml"] = strings.Replace(mac["xl/workbook.xml"], "<sheets>", `<workbookPr date1904="1"/><sheets>`, 1)
 	assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(mac)), "| 1904-01-01 |")
+}
+
+func TestTimesKeepTheirMilliseconds(t *testing.T) {
+	for _, c := range [][3]string{
+		{"mm:ss.00", "9.6597222222222221E-4", "00:01:23.460"}, {"[h]:mm:ss.000", "-1.0000000115740741", "-24:00:00.001"}, {"[h]:mm", "-1E-12", "00:00:00"},
+		{"d/m/yy h:mm", "45352.562505787036", "2024-03-01T13:30:00.500"}, {"d/m/yy h:mm", "45352.3333333333", "2024-03-01T08:00:00"},
+		{"h:mm", "0.33333333333333331", "08:00:00"}, {"d/m/yy", "45352.9999999999", "2024-03-02"},
+	} {
+		assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(formatted(c[0], c[1]))), "| "+c[2]+" |", c[1])
+	}
+	assert.Contains(t, markdownOf(t, "a.ods", sample.Zip(sample.OpenDocumentParts("spreadsheet", `<table><table-row>
+		<table-cell value-type="time" time-value="PT00H01M23.46S"/><table-cell value-type="time" time-value="PT07H59M59.999999997S"/>
+		<table-cell value-type="date" date-value="2024-03-01T00:00:00.25"/></table-row></table>`))), "| 00:01:23.460 | 08:00:00 | 2024-03-01T00:00:00.250 |")
 }
 
 var notebookJSON = `{"metadata": {"language_info": {"name": "python"}}, "cells": [{"cell_type": "markdown", "source": ["# Title\n", "Text"]},

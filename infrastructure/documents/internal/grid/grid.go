@@ -95,9 +95,10 @@ func Number(number float64) document.Cell {
 	return document.Cell{Kind: document.NumberCell, Value: strconv.FormatFloat(number, style, -1, 64)}
 }
 
-// Date returns a day, with its time unless that is midnight.
+// Date returns a day, with its time unless that is midnight. Times are rounded to milliseconds, which is all that a
+// spreadsheet shows, and well above the noise in the fraction of a day.
 func Date(moment time.Time) document.Cell {
-	value := moment.Round(time.Second).Format("2006-01-02T15:04:05")
+	value := strings.TrimSuffix(moment.Round(time.Millisecond).Format("2006-01-02T15:04:05.000"), ".000")
 	return document.Cell{Kind: document.DateCell, Value: strings.TrimSuffix(value, "T00:00:00")}
 }
 
@@ -113,11 +114,13 @@ func ISODate(saved string) document.Cell {
 
 // Clock returns a time of day or a duration.
 func Clock(seconds float64) document.Cell {
-	sign, whole := "", int64(math.Round(math.Abs(seconds)))
-	if seconds < 0 {
+	sign, milliseconds := "", int64(math.Round(math.Abs(seconds)*1000))
+	if seconds < 0 && milliseconds > 0 {
 		sign = "-"
 	}
-	return document.Cell{Kind: document.DateCell, Value: fmt.Sprintf("%s%02d:%02d:%02d", sign, whole/3600, whole/60%60, whole%60)}
+	whole := milliseconds / 1000
+	value := fmt.Sprintf("%s%02d:%02d:%02d.%03d", sign, whole/3600, whole/60%60, whole%60, milliseconds%1000)
+	return document.Cell{Kind: document.DateCell, Value: strings.TrimSuffix(value, ".000")}
 }
 
 // Line gathers the cells of one row.

@@ -121,5 +121,5 @@ func dayOf(serial float64, from1904 bool) time.Time {
 	} else if serial < 60 { // Excel counts a 29 February 1900, which never was
 		serial++
 	}
-	return time.Unix(start.Unix()+int64(math.Round(serial*secondsADay)), 0).UTC()
+	return time.UnixMilli(start.UnixMilli() + int64(math.Round(serial*secondsADay*1000))).UTC()
 }
