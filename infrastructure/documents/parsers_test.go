@@ -120,6 +120,17 @@ func TestSlidesComeInTheirOrderWithTitlesFirst(t *testing.T) {
 	assert.ErrorContains(t, err, "no slide 3; the last is 2")
 }
 
+func TestEachLevelOfASlidesListCountsForItself(t *testing.T) {
+	item := func(level int, bullet string) string {
+		return fmt.Sprintf(`<p><pPr lvl="%d">%s</pPr><r><t>x</t></r></p>`, level, bullet)
+	}
+	const number, fifth, dot = `<buAutoNum type="arabicPeriod"/>`, `<buAutoNum type="arabicPeriod" startAt="5"/>`, "<buChar/>"
+	shape := "<sp>" + item(0, number) + item(1, number) + item(1, number) + item(0, number) + item(1, number) + item(1, dot) + item(0, number) +
+		item(0, dot) + item(0, number) + item(0, fifth) + "<p/>" + item(0, fifth) + item(99, number) + "</sp>"
+	assert.Equal(t, "<!-- slide 1 -->\n\n1. x\n  1. x\n  2. x\n2. x\n  1. x\n  - x\n3. x\n- x\n1. x\n5. x\n6. x\n"+strings.Repeat("  ", 8)+"1. x\n",
+		markdownOf(t, "a.pptx", sample.Zip(sample.PPTXParts(shape))))
+}
+
 func formatted(code, value string) sample.Parts {
 	parts := sample.XLSXParts(sample.Sheet{Name: "S"})
 	parts["xl/styles.xml"] = `<s><numFmts><numFmt numFmtId="164" formatCode='` + code + `'/></numFmts><cellXfs><xf numFmtId="164"/></cellXfs></s>`

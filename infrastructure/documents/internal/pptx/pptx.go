@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/document"
@@ -93,20 +94,43 @@ func (s slide) shapes(parent *pack.Node) (err error) {
 func (s slide) paragraphs(shape *pack.Node) {
 	kind := placeholder(shape).Attr("type")
 	isOutline := placeholder(shape) != nil && (kind == "" || kind == "body" || kind == "obj") // which has bullets unless told not to
-	number := 0
+	var lists numbering
 	for paragraph := range shape.All("p") {
 		text, properties := s.inline(paragraph), paragraph.Child("pPr")
-		switch numbered := properties.Child("buAutoNum"); {
-		case strings.TrimSpace(text) == "":
-		case numbered != nil:
-			s.w.Item(properties.Int("lvl", 0), markdown.Number(numbered.Int("startAt", 1)+number, "1")+".", text)
-			number++
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		depth := min(max(properties.Int("lvl", 0), 0), len(lists)-1)
+		switch label := lists.next(depth, properties.Child("buAutoNum")); {
+		case label != "":
+			s.w.Item(depth, label, text)
 		case properties.Child("buChar") != nil, isOutline && properties.Child("buNone") == nil:
-			s.w.Item(properties.Int("lvl", 0), "-", text)
+			s.w.Item(depth, "-", text)
 		default:
 			s.w.Paragraph(text)
 		}
 	}
+}
+
+// numbering is the list that is going on at each level of a shape.
+type numbering [9]struct {
+	scheme       string
+	start, items int
+}
+
+// next counts a paragraph and returns its label, which is empty if it is not numbered. As in PowerPoint, a list ends
+// at a paragraph above it, and at one beside it that is not numbered in the same way.
+func (n *numbering) next(depth int, numbered *pack.Node) string {
+	clear(n[depth+1:])
+	list, scheme, start := &n[depth], numbered.Attr("type"), numbered.Int("startAt", 1)
+	if numbered == nil || list.scheme != scheme || list.start != start {
+		list.scheme, list.start, list.items = scheme, start, 0
+	}
+	if numbered == nil {
+		return ""
+	}
+	list.items++
+	return strconv.Itoa(start+list.items-1) + "."
 }
 
 func (s slide) text(parent *pack.Node) string {
