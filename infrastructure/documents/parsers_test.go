@@ -96,6 +96,22 @@ func TestAWordDocumentReadsAsItShows(t *testing.T) {
 		markdownOf(t, "a.docx", sample.Zip(wordParts())))
 }
 
+func TestAWordListTakesItsLevelsFromItsStyleAndItsOverrides(t *testing.T) {
+	var body string
+	for _, list := range []int{1, 1, 3, 2, 4} {
+		body += fmt.Sprintf(`<p><pPr><numPr><numId val="%d"/></numPr></pPr><r><t>x</t></r></p>`, list)
+	}
+	parts := sample.DOCXParts(body)
+	parts["word/_rels/document.xml.rels"] = sample.Relations("styles", "s.xml", "numbering", "n.xml")
+	parts["word/s.xml"] = `<styles><style styleId="Legal"><pPr><numPr><numId val="2"/></numPr></pPr></style></styles>`
+	parts["word/n.xml"] = `<numbering><abstractNum abstractNumId="0"><numStyleLink val="Legal"/></abstractNum>
+		<abstractNum abstractNumId="1"><styleLink val="Legal"/><lvl ilvl="0"><lvlText val="%1."/></lvl></abstractNum>
+		<abstractNum abstractNumId="2"><numStyleLink val="Missing"/></abstractNum>
+		<num numId="1"><abstractNumId val="0"/></num><num numId="2"><abstractNumId val="1"/></num><num numId="4"><abstractNumId val="2"/></num>
+		<num numId="3"><abstractNumId val="1"/><lvlOverride ilvl="0"><lvl ilvl="0"><numFmt val="lowerLetter"/><lvlText val="(%1)"/></lvl></lvlOverride></num></numbering>`
+	assert.Equal(t, "1. x\n2. x\n(c) x\n4. x\n- x\n", markdownOf(t, "a.docx", sample.Zip(parts)))
+}
+
 func slideParts() sample.Parts {
 	parts := sample.PPTXParts(sample.Shape("body", "Point")+sample.Shape("title", "First")+sample.Shape("sldNum", "1"), `<grpSp><chart r:id="r2"/></grpSp>`)
 	parts["ppt/slides/_rels/slide1.xml.rels"] = sample.Relations("notesSlide", "../n.xml", "chart", "/ppt/c.xml")

@@ -26,7 +26,8 @@ func Read(w *markdown.Writer, p *pack.Package, main string) error {
 	if err := cmp.Or(relationsErr, rootErr, stylesErr, numberingErr); err != nil {
 		return err
 	}
-	r := &reader{styles: newStyles(styleRoot), numbering: newNumbering(numberingRoot), links: relations}
+	styles := newStyles(styleRoot)
+	r := &reader{styles: styles, numbering: newNumbering(numberingRoot, styles), links: relations}
 	r.blocks(w, root.Child("body"))
 	seen := map[string]bool{} // the first, odd and even pages often have the same header
 	for _, kind := range []string{"footnotes", "endnotes", "comments", "header", "footer"} {

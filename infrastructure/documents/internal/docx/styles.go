@@ -78,36 +78,55 @@ type numbering struct {
 
 type list struct {
 	*counter
+	levels   [levels]*pack.Node
 	restarts map[int]int // the numbers at which levels begin anew, when this list first reaches them
 }
 
 // counter is shared by the lists of one definition.
 type counter struct {
-	levels  [levels]*pack.Node
 	current [levels]int
 	begun   [levels]bool
 }
 
-func newNumbering(root *pack.Node) *numbering {
-	counters := map[string]*counter{}
+// define takes the levels that a definition or an override has.
+func (l *list) define(parent *pack.Node) {
+	for level := range parent.All("lvl") {
+		if i := level.Int("ilvl", parent.Int("ilvl", -1)); i >= 0 && i < levels {
+			l.levels[i] = level
+		}
+	}
+}
+
+func newNumbering(root *pack.Node, styles styles) *numbering {
+	definitions, definitionOf := map[string]list{}, map[string]string{}
+	for use := range root.All("num") {
+		definitionOf[use.Attr("numId")] = use.Child("abstractNumId").Attr("val")
+	}
 	for definition := range root.All("abstractNum") {
-		c := &counter{}
-		for level := range definition.All("lvl") {
-			if i := level.Int("ilvl", -1); i >= 0 && i < levels {
-				c.levels[i] = level
+		l := list{counter: &counter{}}
+		l.define(definition)
+		definitions[definition.Attr("abstractNumId")] = l
+	}
+	// A definition may only name a style, whose own list has the levels.
+	for definition := range root.All("abstractNum") {
+		if link := definition.Child("numStyleLink"); link != nil {
+			id := styles[link.Attr("val")].Child("pPr", "numPr", "numId").Attr("val")
+			if linked, ok := definitions[definitionOf[id]]; ok {
+				definitions[definition.Attr("abstractNumId")] = linked
 			}
 		}
-		counters[definition.Attr("abstractNumId")] = c
 	}
 	n := &numbering{lists: map[string]*list{}}
 	for use := range root.All("num") {
-		l := &list{counter: cmp.Or(counters[use.Child("abstractNumId").Attr("val")], &counter{}), restarts: map[int]int{}}
+		l := definitions[definitionOf[use.Attr("numId")]]
+		l.counter, l.restarts = cmp.Or(l.counter, &counter{}), map[int]int{}
 		for override := range use.All("lvlOverride") {
+			l.define(override)
 			if start := override.Child("startOverride"); start != nil {
 				l.restarts[override.Int("ilvl", 0)] = start.Int("val", 1)
 			}
 		}
-		n.lists[use.Attr("numId")] = l
+		n.lists[use.Attr("numId")] = &l
 	}
 	return n
 }
@@ -139,11 +158,11 @@ func (n *numbering) next(id string, depth int) string {
 	return strings.TrimSpace(label)
 }
 
-func (c *counter) number(depth int) int {
-	if c.begun[depth] {
-		return c.current[depth]
+func (l *list) number(depth int) int {
+	if l.begun[depth] {
+		return l.current[depth]
 	}
-	return c.levels[depth].Child("start").Int("val", 1)
+	return l.levels[depth].Child("start").Int("val", 1)
 }
 
 func numberStyle(format string) string {
