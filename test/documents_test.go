@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -107,6 +108,17 @@ func TestAFolderOfDocuments(t *testing.T) {
 		assert.Empty(t, skipped.Text)
 		assert.Contains(t, skipped.Notice, "8 documents not searched; set documents")
 		assert.Equal(t, "report.pdf", s.OK("search_content", harness.Args{"pattern": "monthly", "documents": true, "files_only": true}).Text)
+	})
+
+	t.Run("a bad page leaves the others readable", func(t *testing.T) {
+		// The second page's object becomes a number of the same length.
+		three := sample.PDF(sample.Page("One"), sample.Page("Two"), sample.Page("Three"))
+		second := regexp.MustCompile(`<</Type/Page/.*`).FindAllString(three, -1)[1]
+		b.Write("torn.pdf", strings.Replace(three, second, fmt.Sprintf("%-*d", len(second), 0), 1))
+		assert.Equal(t, "<!-- page 1 -->\n\nOne\n\n<!-- page 2 -->\n\n<!-- this page could not be read -->\n\n<!-- page 3 -->\n\nThree\n",
+			s.OK("read_document", harness.Args{"path": "torn.pdf"}).Text)
+		assert.Contains(t, s.Fails("invalid_argument", "read_document", harness.Args{"path": "torn.pdf", "pages": 2}).Text, "page 2 is damaged")
+		assert.Contains(t, s.Fails("invalid_argument", "read_document", harness.Args{"path": "torn.pdf", "pages": 2, "image": true}).Text, "page 2 is damaged")
 	})
 
 	t.Run("the words are those of pdftotext", func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/klippa-app/go-pdfium/enums"
 	"github.com/klippa-app/go-pdfium/requests"
 
+	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/document"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/markdown"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/picture"
@@ -16,12 +17,15 @@ import (
 // pictureSide is in pixels. Small print is legible at it, and models scale a larger picture down.
 const pictureSide = 1600
 
-// Read writes the chosen pages, each with its form's values and its comments.
+// Read writes the chosen pages, each with its form's values and its comments. A bad page is marked as such,
+// and is an error only if no other can be read.
 func (e *Engine) Read(w *markdown.Writer, source *io.SectionReader, chosen document.Pages) error {
 	return e.with(source, func(f file) error {
 		next, stop := e.readAhead(f, source, chosen)
 		defer stop()
-		return w.Divide(document.Page, f.pages, nil, chosen, func(int) error {
+		var firstBad error
+		readable := false
+		err := w.Divide(document.Page, f.pages, nil, chosen, func(number int) error {
 			page := next()
 			if layOut(w, page.lines); page.scanned {
 				w.Scanned()
@@ -33,9 +37,22 @@ func (e *Engine) Read(w *markdown.Writer, source *io.SectionReader, chosen docum
 			for _, comment := range page.comments {
 				w.Paragraph("<!-- comment -->\n" + comment)
 			}
-			return page.err
+			if page.err != nil {
+				w.Paragraph("<!-- this page could not be read -->")
+				firstBad = cmp.Or(firstBad, badPage(number))
+			}
+			readable = readable || page.err == nil || len(page.lines) > 0
+			return nil
 		})
+		if err == nil && !readable {
+			return firstBad
+		}
+		return err
 	})
+}
+
+func badPage(number int) error {
+	return domain.InvalidArgument.Errorf("its page %d is damaged, or needs more than the %s of memory that a PDF may use", number, domain.FormatSize(maxMemory))
 }
 
 // content is what one page holds.
@@ -119,7 +136,7 @@ func (e *Engine) Draw(source *io.SectionReader, number int) (shown document.Pict
 			RenderFlags: enums.FPDF_RENDER_FLAG_ANNOT, RenderForm: true, Document: &f.document,
 		})
 		if err != nil {
-			return err
+			return badPage(number)
 		}
 		defer drawn.Cleanup()
 		shown, err = picture.Encode(picture.OnWhite(drawn.Result.RenderedImage), true)
