@@ -88,7 +88,7 @@ func (p *parsers) extract(file *io.SectionReader, format document.Format, select
 
 // extractZipped goes by what a zip holds, whatever it is called.
 func extractZipped(w *markdown.Writer, file *io.SectionReader, named document.Format, selection document.Selection) (document.Format, error) {
-	p, err := pack.Open(context.Background(), file) // a worker is killed, not cancelled
+	p, err := pack.Open(context.Background(), file, pack.InWorker) // a worker is killed, not cancelled
 	if err != nil {
 		return named, err
 	}

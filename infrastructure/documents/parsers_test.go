@@ -163,6 +163,9 @@ func TestANumberFormatGivesANumberItsMeaning(t *testing.T) {
 		assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(formatted(c[0], c[1]))), "| "+c[2]+" |", c[0])
 	}
 	mac := formatted("d/m/yy", "0")
+	mac["xl/styles.xml"] = strings.NewReplacer("<cellXfs>", "<cellStyleXfs><xf/></cellStyleXfs><cellXfs>",
+		"</s>", `<dxfs><dxf><numFmt numFmtId="164" formatCode="0%"/></dxf></dxfs></s>`).Replace(mac["xl/styles.xml"])
+	mac["xl/workbook.xml"] = strings.Replace(mac["xl/workbook.xml"], "</sheets>", "</sheets><extLst><workbookPr/></extLst>", 1)
 	mac["xl/workbook.xml"] = strings.Replace(mac["xl/workbook.xml"], "<sheets>", `<workbookPr date1904="1"/><sheets>`, 1)
 	assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(mac)), "| 1904-01-01 |")
 }

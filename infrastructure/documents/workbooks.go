@@ -18,7 +18,7 @@ type Workbooks struct{}
 
 // Rows implements port.Workbooks.
 func (Workbooks) Rows(ctx context.Context, file *io.SectionReader, sheet string, yield func(document.Row) bool) (document.Sheets, error) {
-	p, err := pack.Open(ctx, file)
+	p, err := pack.Open(ctx, file, pack.InServer)
 	if err != nil {
 		return document.Sheets{}, err
 	}

@@ -1,7 +1,12 @@
 package documents
 
 import (
+	"context"
+	"errors"
 	"io"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +16,8 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/domain/document"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/pack"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/xlsx"
 	"github.com/mcpsandbox/mcp-sandbox/test/sample"
 )
 
@@ -52,4 +59,67 @@ func TestRowsAreTypedInBothFormats(t *testing.T) {
 		require.ErrorIs(t, err, domain.InvalidArgument)
 		assert.ErrorContains(t, err, `"First" "Costs" "Last"`)
 	}
+}
+
+// heapWatch notes the most that is alive on the heap. A parser looks at its context for every piece that it reads.
+type heapWatch struct {
+	context.Context
+	peak uint64
+}
+
+func (h *heapWatch) Err() error {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	h.peak = max(h.peak, live[0].Value.Uint64())
+	return nil
+}
+
+// Rows runs in the server, where nothing can end it.
+func TestASmallWorkbookCannotTakeMuchMemory(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
+	const many = 1_000_000
+	long := strings.Repeat("x", 1<<20)
+	for name, c := range map[string]struct {
+		part, item string
+		times      int
+		tooLarge   bool
+	}{
+		"names":        {"xl/workbook.xml", "<a/>", many, false},
+		"styles":       {"xl/styles.xml", "<a/>", many, false},
+		"sheets":       {"xl/workbook.xml", "<sheet/>", many, true},
+		"formats":      {"xl/styles.xml", "<xf/>", many, true},
+		"links":        {"xl/_rels/workbook.xml.rels", "<a/>", many, true},
+		"attributes":   {"xl/sheet1.xml", "<a" + strings.Repeat(` a=""`, many) + "/>", 1, true},
+		"a row's text": {"xl/sheet1.xml", "<a>" + long + "</a>", 100, true},
+		"ODS manifest": {"META-INF/manifest.xml", "<a/>", many, true},
+		"ODS styles":   {"content.xml", `<table-properties display="false"/>`, many, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			parts := sample.XLSXParts(sample.Sheet{Name: "S", Rows: [][]any{{1}}})
+			if parts[c.part] == "" {
+				parts = sample.OpenDocumentParts("spreadsheet", "<table/>")
+			}
+			at := strings.Index(parts[c.part], "</") // in the innermost element
+			parts[c.part] = parts[c.part][:at] + strings.Repeat(c.item, c.times) + parts[c.part][at:]
+			file := bytesOf(sample.Zip(parts))
+			clear(parts)
+			runtime.GC()
+			heap := &heapWatch{Context: t.Context()}
+			_, err := Workbooks{}.Rows(heap, file, "", func(document.Row) bool { return true })
+			t.Logf("a file of %d KB took %d MB", file.Size()>>10, heap.peak>>20)
+			assert.Less(t, heap.peak>>20, uint64(64))
+			assert.Equal(t, c.tooLarge, errors.Is(err, domain.FileTooLarge), "%v", err)
+		})
+	}
+}
+
+func TestTheTextsThatTheServerKeepsAreBounded(t *testing.T) {
+	p, err := pack.Open(t.Context(), bytesOf(sample.Zip(sample.Parts{
+		"xl/workbook.xml": "<w><sheet/></w>", "xl/_rels/workbook.xml.rels": sample.Relations("sharedStrings", "t.xml"),
+		"xl/t.xml": "<sst>" + strings.Repeat("<si><t>"+strings.Repeat("x", 1000)+"</t></si>", 2000) + "</sst>",
+	})), pack.InServer)
+	require.NoError(t, err)
+	require.NoError(t, p.Keep(159<<20))
+	_, err = xlsx.Open(p, "xl/workbook.xml")
+	assert.ErrorContains(t, err, "more than 160 MB")
 }

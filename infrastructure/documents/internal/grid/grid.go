@@ -20,6 +20,10 @@ const (
 	maxRowBytes = 16 << 20
 )
 
+// EntryBytes is what a sheet or a style counts for among what a reader keeps. It is more than one takes, since the
+// lists grow by copying, and no workbook has very many.
+const EntryBytes = 256
+
 // ErrTooLarge is the answer to a sheet that no spreadsheet could have written.
 var ErrTooLarge = domain.FileTooLarge.Errorf("a sheet has more than %d rows or %d columns, or a row more than %s", MaxRows, MaxColumns, domain.FormatSize(maxRowBytes))
 

@@ -36,9 +36,12 @@ func OpenBook(p *pack.Package) (grid.Book, error) {
 		case "style":
 			style = element.Attr("name")
 		case "table-properties":
-			hidden[style] = element.Attr("display") == "false"
+			if element.Attr("display") == "false" {
+				hidden[style], err = true, p.Keep(grid.EntryBytes+len(style))
+			}
 		case "table":
 			b.sheets = append(b.sheets, grid.Sheet{Name: element.Attr("name"), Hidden: hidden[element.Attr("style-name")]})
+			err = p.Keep(grid.EntryBytes + len(element.Attr("name")))
 		case "table-row", "shapes", "dde-links": // a table within these is no sheet
 			err = stream.Fill(element)
 		}

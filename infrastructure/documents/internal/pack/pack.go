@@ -13,10 +13,24 @@ import (
 )
 
 const (
-	maxUnpacked  = 256 << 20 // of the parts that are read, which pictures never are
-	maxDirectory = 32 << 20  // of a zip's list of entries, which is held in memory
+	maxUnpacked = 256 << 20 // of the parts that are read, which pictures never are
 
 	compoundMark = "\xD0\xCF\x11\xE0" // starts an encrypted Office file, and one in the formats before 2007
+)
+
+// Limits bound what reading a package holds in memory.
+type Limits struct {
+	directory int64 // bytes of the zip's list of entries
+	token     int   // bytes of one tag or text
+	partNodes int   // elements, attributes and texts, of a part that is held whole
+	treeBytes int   // of such a part, or of one item in a stream
+	kept      int   // bytes that a reader holds on to, which it tells Keep
+}
+
+// A worker is ended if it outgrows its memory. The server cannot be, so it allows little more than workbooks need.
+var (
+	InWorker = Limits{directory: 32 << 20, token: 16 << 20, partNodes: 3_000_000, treeBytes: maxUnpacked, kept: 1 << 30}
+	InServer = Limits{directory: 4 << 20, token: 2 << 20, partNodes: maxItemNodes, treeBytes: 32 << 20, kept: 160 << 20}
 )
 
 // ErrEncrypted is the answer to a file that needs a password.
@@ -36,22 +50,24 @@ type Package struct {
 
 	ctx      context.Context
 	parts    map[string]*zip.File // by lower-case name, since Office ignores case
+	limits   Limits
 	unpacked uint64
+	kept     int
 }
 
 // Open reads a zip's list of entries. Reading a part fails once ctx has ended.
-func Open(ctx context.Context, file *io.SectionReader) (*Package, error) {
+func Open(ctx context.Context, file *io.SectionReader, limits Limits) (*Package, error) {
 	mark := make([]byte, len(compoundMark))
 	if _, err := file.ReadAt(mark, 0); err == nil && string(mark) == compoundMark {
 		return nil, domain.InvalidArgument.Errorf("it is encrypted, or in an Office format from before 2007; save a copy as DOCX, XLSX or PPTX, without a password")
 	}
-	source := &rationed{source: file, left: maxDirectory}
+	source := &rationed{source: file, most: limits.directory}
 	archive, err := zip.NewReader(source, file.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is ever used as a path
 		return nil, Damaged(err)
 	}
-	source.left = math.MaxInt64
-	p := &Package{Entries: archive.File, ctx: ctx, parts: make(map[string]*zip.File, len(archive.File))}
+	source.most = math.MaxInt64
+	p := &Package{Entries: archive.File, ctx: ctx, limits: limits, parts: make(map[string]*zip.File, len(archive.File))}
 	for _, entry := range archive.File {
 		p.parts[key(entry.Name)] = entry
 	}
@@ -61,15 +77,23 @@ func Open(ctx context.Context, file *io.SectionReader) (*Package, error) {
 func key(name string) string { return strings.ToLower(strings.ReplaceAll(name, "\\", "/")) }
 
 type rationed struct {
-	source io.ReaderAt
-	left   int64
+	source     io.ReaderAt
+	read, most int64
 }
 
 func (r *rationed) ReadAt(data []byte, at int64) (int, error) {
-	if r.left -= int64(len(data)); r.left < 0 {
-		return 0, domain.FileTooLarge.Errorf("its list of entries is larger than %s", domain.FormatSize(maxDirectory))
+	if r.read += int64(len(data)); r.read > r.most {
+		return 0, domain.FileTooLarge.Errorf("its list of entries is larger than %s", domain.FormatSize(r.most))
 	}
 	return r.source.ReadAt(data, at)
+}
+
+// Keep counts bytes that a reader holds on to from a stream, and fails when they pass the limit.
+func (p *Package) Keep(bytes int) error {
+	if p.kept += bytes; p.kept > p.limits.kept {
+		return domain.FileTooLarge.Errorf("its sheets' names, styles and shared texts need more than %s of memory", domain.FormatSize(int64(p.limits.kept)))
+	}
+	return nil
 }
 
 // Has reports whether there is such a part.

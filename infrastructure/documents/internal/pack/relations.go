@@ -21,6 +21,7 @@ type Relations struct {
 func (p *Package) Relations(part string) (Relations, error) {
 	dir, name := path.Split(part)
 	root, err := p.Optional(dir + "_rels/" + name + ".rels")
+	dir = path.Clean(dir) // or each target could hold on to a long spelling of it
 	relations := Relations{byID: map[string]string{}}
 	for link := range root.All("Relationship") {
 		target := link.Attr("Target")

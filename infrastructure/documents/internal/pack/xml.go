@@ -17,9 +17,7 @@ import (
 
 const (
 	maxDepth     = 256
-	maxToken     = 16 << 20
-	maxPartNodes = 3_000_000 // elements, attributes and texts, of a part that is held whole
-	maxItemNodes = 300_000   // of one item in a stream, such as a row
+	maxItemNodes = 300_000 // elements, attributes and texts, of one item in a stream, such as a row
 )
 
 // Node is an element or, if it has no Name, a piece of text. Names have no prefix. A nil Node has nothing in it.
@@ -125,19 +123,21 @@ type Stream struct {
 	decoder *xml.Decoder
 	input   *tokenInput
 	depth   int
-	nodes   int // that the tree being read may still have
+
+	nodes, bytes int // that the tree being read may still have
 }
 
 // tokenInput bounds one token, which the decoder holds whole.
 type tokenInput struct {
 	ctx    context.Context
 	source io.Reader
+	limits Limits
 	length int
 }
 
 func (t *tokenInput) Read(data []byte) (int, error) {
-	if t.length > maxToken {
-		return 0, domain.FileTooLarge.Errorf("it has a piece of XML that is longer than %s", domain.FormatSize(maxToken))
+	if t.length > t.limits.token {
+		return 0, domain.FileTooLarge.Errorf("it has a piece of XML that is longer than %s", domain.FormatSize(int64(t.limits.token)))
 	}
 	if err := t.ctx.Err(); err != nil {
 		return 0, err
@@ -153,7 +153,7 @@ func (p *Package) Stream(name string) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	input := &tokenInput{ctx: p.ctx, source: transform.NewReader(part, unicode.BOMOverride(transform.Nop))}
+	input := &tokenInput{ctx: p.ctx, limits: p.limits, source: transform.NewReader(part, unicode.BOMOverride(transform.Nop))}
 	s := &Stream{decoder: xml.NewDecoder(input), input: input}
 	s.decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil } // UTF-16 has a mark
 	return s, nil
@@ -169,7 +169,7 @@ func (p *Package) Tree(name string) (*Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.nodes = maxPartNodes
+		s.nodes, s.bytes = p.limits.partNodes, p.limits.treeBytes
 		return root, s.fill(root)
 	}
 	return nil, Damaged(errors.New(name + " is empty"))
@@ -220,7 +220,7 @@ func (s *Stream) Elements() iter.Seq2[*Node, error] {
 
 // Fill reads the children of the element that was just yielded. Elements goes on after them.
 func (s *Stream) Fill(n *Node) error {
-	s.nodes = maxItemNodes
+	s.nodes, s.bytes = maxItemNodes, s.input.limits.treeBytes
 	return s.fill(n)
 }
 
@@ -229,6 +229,9 @@ func (s *Stream) fill(n *Node) error {
 		token, err := s.token()
 		if err != nil {
 			return Damaged(err)
+		}
+		if s.bytes -= s.input.length; s.bytes < 0 {
+			return domain.FileTooLarge.Errorf("it has an element of XML that is longer than %s", domain.FormatSize(int64(s.input.limits.treeBytes)))
 		}
 		switch token := token.(type) {
 		case xml.StartElement:

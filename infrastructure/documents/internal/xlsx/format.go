@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain/document"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/grid"
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/pack"
 )
 
 const (
@@ -27,21 +27,37 @@ type format struct {
 	width                int // to which zeros pad it, as in a postcode
 }
 
-func formatsOf(styles *pack.Node) []format {
+// readFormats finds the format of each style that a cell can have. Other lists have elements of the same names.
+func (b *book) readFormats(part string) error {
+	stream, err := b.pack.Stream(part)
+	if err != nil {
+		return err
+	}
+	var list string
+	var ids []int
 	custom := map[int]format{}
-	for code := range styles.Child("numFmts").All("numFmt") {
-		custom[code.Int("numFmtId", -1)] = parseFormat(code.Attr("formatCode"))
-	}
-	var formats []format
-	for style := range styles.Child("cellXfs").All("xf") {
-		id := style.Int("numFmtId", 0)
-		found, ok := custom[id]
-		if !ok {
-			found = builtInFormat(id)
+	for element, err := range stream.Elements() {
+		switch {
+		case err != nil:
+		case slices.Contains([]string{"numFmts", "cellXfs", "cellStyleXfs", "dxfs", "extLst"}, element.Name):
+			list = element.Name
+		case list == "numFmts" && element.Name == "numFmt":
+			custom[element.Int("numFmtId", -1)], err = parseFormat(element.Attr("formatCode")), b.pack.Keep(grid.EntryBytes)
+		case list == "cellXfs" && element.Name == "xf":
+			ids, err = append(ids, element.Int("numFmtId", 0)), b.pack.Keep(grid.EntryBytes)
 		}
-		formats = append(formats, found)
+		if err != nil {
+			return err
+		}
 	}
-	return formats
+	b.formats = make([]format, len(ids))
+	for i, id := range ids {
+		var isCustom bool
+		if b.formats[i], isCustom = custom[id]; !isCustom {
+			b.formats[i] = builtInFormat(id)
+		}
+	}
+	return nil
 }
 
 // builtInFormat knows the formats that a file only numbers. Those from 27 on are East Asian and Thai.

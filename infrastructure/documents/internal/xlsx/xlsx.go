@@ -2,6 +2,7 @@
 package xlsx
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/documents/internal/pack"
 )
 
-const maxSharedStrings = 5_000_000
+const (
+	maxSharedStrings = 5_000_000
+	stringBytes      = 24 // that one takes besides its text
+)
 
 type book struct {
 	pack     *pack.Package
@@ -22,35 +26,57 @@ type book struct {
 	from1904 bool
 }
 
-// Open reads all but the sheets of the workbook whose main part is named.
+// Open reads all but the sheets of the workbook whose main part is named. It holds no large part whole, because real
+// workbooks gather names and styles by the hundred thousand.
 func Open(p *pack.Package, main string) (grid.Book, error) {
-	root, err := p.Tree(main)
-	if err != nil {
-		return nil, err
-	}
 	relations, err := p.Relations(main)
 	if err != nil {
 		return nil, err
 	}
-	b := &book{pack: p, from1904: grid.Boolean(root.Child("workbookPr").Attr("date1904")).Value == "true"}
-	for sheet := range root.Child("sheets").All("sheet") {
-		b.sheets = append(b.sheets, grid.Sheet{Name: sheet.Attr("name"), Hidden: strings.HasSuffix(strings.ToLower(sheet.Attr("state")), "hidden")})
-		b.parts = append(b.parts, relations.Target(sheet.Ref()))
-	}
-	styles, err := p.Optional(relations.Of("styles"))
-	if err != nil {
+	b := &book{pack: p}
+	if err := b.readSheets(main, relations); err != nil {
 		return nil, err
 	}
-	b.formats = formatsOf(styles)
+	if styles := relations.Of("styles"); p.Has(styles) {
+		if err := b.readFormats(styles); err != nil {
+			return nil, err
+		}
+	}
 	if shared := relations.Of("sharedStrings"); p.Has(shared) {
 		err = b.each(shared, "si", func(item *pack.Node) (bool, error) {
-			if b.strings = append(b.strings, richText(item)); len(b.strings) > maxSharedStrings {
+			text := richText(item)
+			if b.strings = append(b.strings, text); len(b.strings) > maxSharedStrings {
 				return false, domain.FileTooLarge.Errorf("it has more than %d different texts", maxSharedStrings)
 			}
-			return true, nil
+			return true, p.Keep(stringBytes + len(text))
 		})
 	}
 	return b, err
+}
+
+func (b *book) readSheets(main string, relations pack.Relations) error {
+	stream, err := b.pack.Stream(main)
+	if err != nil {
+		return err
+	}
+	for element, err := range stream.Elements() {
+		switch {
+		case err != nil:
+		case element.Name == "workbookPr": // an extension has one of the same name
+			b.from1904 = b.from1904 || grid.Boolean(element.Attr("date1904")).Value == "true"
+		case element.Name == "sheet":
+			name := element.Attr("name")
+			b.sheets = append(b.sheets, grid.Sheet{Name: name, Hidden: strings.HasSuffix(strings.ToLower(element.Attr("state")), "hidden")})
+			b.parts, err = append(b.parts, relations.Target(element.Ref())), b.pack.Keep(grid.EntryBytes+len(name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(b.sheets) == 0 {
+		return pack.Damaged(errors.New("it lists no sheet"))
+	}
+	return nil
 }
 
 // each hands visit the elements of a name in a part, for as long as it wants more.
