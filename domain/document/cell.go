@@ -9,7 +9,7 @@ const (
 	TextCell
 	NumberCell  // Value is a finite number as JSON writes it: -12.5
 	BooleanCell // Value is true or false
-	DateCell    // Value is 2024-03-01, 2024-03-01T13:30:00 or, for a time or a duration, 13:30:00
+	DateCell    // Value is 2024-03-01, 2024-03-01T13:30:00 or, for a time or a duration, 13:30:00; milliseconds follow unless they are 0
 )
 
 // Cell is one value of a sheet.

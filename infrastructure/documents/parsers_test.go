@@ -96,6 +96,22 @@ func TestAWordDocumentReadsAsItShows(t *testing.T) {
 		markdownOf(t, "a.docx", sample.Zip(wordParts())))
 }
 
+func TestAWordListTakesItsLevelsFromItsStyleAndItsOverrides(t *testing.T) {
+	var body string
+	for _, list := range []int{1, 1, 3, 2, 4} {
+		body += fmt.Sprintf(`<p><pPr><numPr><numId val="%d"/></numPr></pPr><r><t>x</t></r></p>`, list)
+	}
+	parts := sample.DOCXParts(body)
+	parts["word/_rels/document.xml.rels"] = sample.Relations("styles", "s.xml", "numbering", "n.xml")
+	parts["word/s.xml"] = `<styles><style styleId="Legal"><pPr><numPr><numId val="2"/></numPr></pPr></style></styles>`
+	parts["word/n.xml"] = `<numbering><abstractNum abstractNumId="0"><numStyleLink val="Legal"/></abstractNum>
+		<abstractNum abstractNumId="1"><styleLink val="Legal"/><lvl ilvl="0"><lvlText val="%1."/></lvl></abstractNum>
+		<abstractNum abstractNumId="2"><numStyleLink val="Missing"/></abstractNum>
+		<num numId="1"><abstractNumId val="0"/></num><num numId="2"><abstractNumId val="1"/></num><num numId="4"><abstractNumId val="2"/></num>
+		<num numId="3"><abstractNumId val="1"/><lvlOverride ilvl="0"><lvl ilvl="0"><numFmt val="lowerLetter"/><lvlText val="(%1)"/></lvl></lvlOverride></num></numbering>`
+	assert.Equal(t, "1. x\n2. x\n(c) x\n4. x\n- x\n", markdownOf(t, "a.docx", sample.Zip(parts)))
+}
+
 func slideParts() sample.Parts {
 	parts := sample.PPTXParts(sample.Shape("body", "Point")+sample.Shape("title", "First")+sample.Shape("sldNum", "1"), `<grpSp><chart r:id="r2"/></grpSp>`)
 	parts["ppt/slides/_rels/slide1.xml.rels"] = sample.Relations("notesSlide", "../n.xml", "chart", "/ppt/c.xml")
@@ -120,6 +136,17 @@ func TestSlidesComeInTheirOrderWithTitlesFirst(t *testing.T) {
 	assert.ErrorContains(t, err, "no slide 3; the last is 2")
 }
 
+func TestEachLevelOfASlidesListCountsForItself(t *testing.T) {
+	item := func(level int, bullet string) string {
+		return fmt.Sprintf(`<p><pPr lvl="%d">%s</pPr><r><t>x</t></r></p>`, level, bullet)
+	}
+	const number, fifth, dot = `<buAutoNum type="arabicPeriod"/>`, `<buAutoNum type="arabicPeriod" startAt="5"/>`, "<buChar/>"
+	shape := "<sp>" + item(0, number) + item(1, number) + item(1, number) + item(0, number) + item(1, number) + item(1, dot) + item(0, number) +
+		item(0, dot) + item(0, number) + item(0, fifth) + "<p/>" + item(0, fifth) + item(99, number) + "</sp>"
+	assert.Equal(t, "<!-- slide 1 -->\n\n1. x\n  1. x\n  2. x\n2. x\n  1. x\n  - x\n3. x\n- x\n1. x\n5. x\n6. x\n"+strings.Repeat("  ", 8)+"1. x\n",
+		markdownOf(t, "a.pptx", sample.Zip(sample.PPTXParts(shape))))
+}
+
 func formatted(code, value string) sample.Parts {
 	parts := sample.XLSXParts(sample.Sheet{Name: "S"})
 	parts["xl/styles.xml"] = `<s><numFmts><numFmt numFmtId="164" formatCode='` + code + `'/></numFmts><cellXfs><xf numFmtId="164"/></cellXfs></s>`
@@ -130,14 +157,30 @@ func formatted(code, value string) sample.Parts {
 func TestANumberFormatGivesANumberItsMeaning(t *testing.T) {
 	for _, c := range [][3]string{
 		{"d/m/yy", "45352", "2024-03-01"}, {"mmm", "45352", "2024-03-01"}, {`yyyy"年"m"月"`, "59", "1900-02-28"}, {"[$-409]h:mm AM/PM", "0.5625", "13:30:00"},
-		{"mm:ss", "0.001", "00:01:26"}, {"[h]:mm", "1.5", "36:00:00"}, {"d/m/yy", "-1", "-1"}, {"0.0%", "0.07", "7%"}, {"00000", "123", "00123"},
+		{"mm:ss", "0.001", "00:01:26.400"}, {"[h]:mm", "1.5", "36:00:00"}, {"d/m/yy", "-1", "-1"}, {"0.0%", "0.07", "7%"}, {"00000", "123", "00123"},
 		{`0 "days"`, "3", "3"}, {"[Red]0.00E+00", "1E3", "1000"}, {"#,##0.00 [$€-407]", "5", "5 €"}, {"General", "1234567890123456", "1234567890123456"},
 	} {
 		assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(formatted(c[0], c[1]))), "| "+c[2]+" |", c[0])
 	}
 	mac := formatted("d/m/yy", "0")
+	mac["xl/styles.xml"] = strings.NewReplacer("<cellXfs>", "<cellStyleXfs><xf/></cellStyleXfs><cellXfs>",
+		"</s>", `<dxfs><dxf><numFmt numFmtId="164" formatCode="0%"/></dxf></dxfs></s>`).Replace(mac["xl/styles.xml"])
+	mac["xl/workbook.xml"] = strings.Replace(mac["xl/workbook.xml"], "</sheets>", "</sheets><extLst><workbookPr/></extLst>", 1)
 	mac["xl/workbook.xml"] = strings.Replace(mac["xl/workbook.xml"], "<sheets>", `<workbookPr date1904="1"/><sheets>`, 1)
 	assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(mac)), "| 1904-01-01 |")
+}
+
+func TestTimesKeepTheirMilliseconds(t *testing.T) {
+	for _, c := range [][3]string{
+		{"mm:ss.00", "9.6597222222222221E-4", "00:01:23.460"}, {"[h]:mm:ss.000", "-1.0000000115740741", "-24:00:00.001"}, {"[h]:mm", "-1E-12", "00:00:00"},
+		{"d/m/yy h:mm", "45352.562505787036", "2024-03-01T13:30:00.500"}, {"d/m/yy h:mm", "45352.3333333333", "2024-03-01T08:00:00"},
+		{"h:mm", "0.33333333333333331", "08:00:00"}, {"d/m/yy", "45352.9999999999", "2024-03-02"},
+	} {
+		assert.Contains(t, markdownOf(t, "a.xlsx", sample.Zip(formatted(c[0], c[1]))), "| "+c[2]+" |", c[1])
+	}
+	assert.Contains(t, markdownOf(t, "a.ods", sample.Zip(sample.OpenDocumentParts("spreadsheet", `<table><table-row>
+		<table-cell value-type="time" time-value="PT00H01M23.46S"/><table-cell value-type="time" time-value="PT07H59M59.999999997S"/>
+		<table-cell value-type="date" date-value="2024-03-01T00:00:00.25"/></table-row></table>`))), "| 00:01:23.460 | 08:00:00 | 2024-03-01T00:00:00.250 |")
 }
 
 var notebookJSON = `{"metadata": {"language_info": {"name": "python"}}, "cells": [{"cell_type": "markdown", "source": ["# Title\n", "Text"]},

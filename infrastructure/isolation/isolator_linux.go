@@ -33,7 +33,7 @@ type Isolator struct {
 func New(options Options) *Isolator {
 	return &Isolator{
 		options: options,
-		site:    sync.OnceValues(func() (*site, error) { return newSite(options) }),
+		site:    machine.UntilSuccess(func() (*site, error) { return newSite(options) }),
 		pools:   map[string]*pool{},
 	}
 }
@@ -52,7 +52,8 @@ func (i *Isolator) Tier(ctx context.Context) (port.Tier, error) {
 	return i.tier, err
 }
 
-// poolFor returns the helpers for a kind of launch. The first pool to start settles the tier.
+// poolFor returns the helpers for a kind of launch. The pool for commands settles the tier, since
+// a sealed helper tries only a part of the set-up.
 func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, error) {
 	if i.closed {
 		return nil, errClosed()
@@ -81,17 +82,19 @@ func (i *Isolator) poolFor(ctx context.Context, sealed *port.Sealed) (*pool, err
 			} else {
 				p.overlays, p.tmp = first.overlays, first.tmp
 				s.commands.Store(p)
+				i.tier = describe(name, name == i.options.Tier, denied, first)
 			}
 		}
 		if err == nil {
-			if i.tier.Name == "" {
-				i.tier = describe(name, name == i.options.Tier, denied, first)
-			}
 			i.pools[key] = p
 			return p, nil
 		}
 		if _, ok := errors.AsType[*message.Outcome](err); !ok {
 			return nil, err
+		}
+		if mayPass(err) {
+			return nil, domain.Unavailable.Wrapf(err, "nothing was run, because the %s tier could not be set up just now (%v); "+
+				"try again, and if it lasts, see the limits on memory, processes and open files, or MCP_SANDBOX_ISOLATION", name, err)
 		}
 		if name == tierLandlock {
 			return nil, i.noTier(denied, err)
@@ -162,6 +165,7 @@ func (i *Isolator) startCommand(ctx context.Context, s *site, pool *pool, reques
 			return nil, domain.Unavailable.Wrapf(err, "the work tree's repository cannot be written; set MCP_SANDBOX_WORKTREE_GIT to read")
 		}
 	}
+	s.machine.KeepFurnished()
 	unsigned, err := i.showGit(ctx, s, pool, launch, request)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package codec is the binary form in which history, traces, originals, the journal and held changes store domain values.
+// Package codec is the binary form of history, traces, originals, the journal, held changes and the cache of staged masks.
 // It is part of all their on-disk formats: a change here needs a new version of each.
 package codec
 

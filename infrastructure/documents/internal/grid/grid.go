@@ -17,11 +17,15 @@ import (
 const (
 	MaxRows     = 1 << 20
 	MaxColumns  = 1 << 14
-	MaxRowBytes = 16 << 20
+	maxRowBytes = 16 << 20
 )
 
+// EntryBytes is what a sheet or a style counts for among what a reader keeps. It is more than one takes, since the
+// lists grow by copying, and no workbook has very many.
+const EntryBytes = 256
+
 // ErrTooLarge is the answer to a sheet that no spreadsheet could have written.
-var ErrTooLarge = domain.FileTooLarge.Errorf("a sheet has more than %d rows or %d columns, or a row more than %s", MaxRows, MaxColumns, domain.FormatSize(MaxRowBytes))
+var ErrTooLarge = domain.FileTooLarge.Errorf("a sheet has more than %d rows or %d columns, or a row more than %s", MaxRows, MaxColumns, domain.FormatSize(maxRowBytes))
 
 // Sheet is one sheet of a workbook.
 type Sheet struct {
@@ -95,9 +99,10 @@ func Number(number float64) document.Cell {
 	return document.Cell{Kind: document.NumberCell, Value: strconv.FormatFloat(number, style, -1, 64)}
 }
 
-// Date returns a day, with its time unless that is midnight.
+// Date returns a day, with its time unless that is midnight. Times are rounded to milliseconds, which is all that a
+// spreadsheet shows, and well above the noise in the fraction of a day.
 func Date(moment time.Time) document.Cell {
-	value := moment.Round(time.Second).Format("2006-01-02T15:04:05")
+	value := strings.TrimSuffix(moment.Round(time.Millisecond).Format("2006-01-02T15:04:05.000"), ".000")
 	return document.Cell{Kind: document.DateCell, Value: strings.TrimSuffix(value, "T00:00:00")}
 }
 
@@ -113,11 +118,13 @@ func ISODate(saved string) document.Cell {
 
 // Clock returns a time of day or a duration.
 func Clock(seconds float64) document.Cell {
-	sign, whole := "", int64(math.Round(math.Abs(seconds)))
-	if seconds < 0 {
+	sign, milliseconds := "", int64(math.Round(math.Abs(seconds)*1000))
+	if seconds < 0 && milliseconds > 0 {
 		sign = "-"
 	}
-	return document.Cell{Kind: document.DateCell, Value: fmt.Sprintf("%s%02d:%02d:%02d", sign, whole/3600, whole/60%60, whole%60)}
+	whole := milliseconds / 1000
+	value := fmt.Sprintf("%s%02d:%02d:%02d.%03d", sign, whole/3600, whole/60%60, whole%60, milliseconds%1000)
+	return document.Cell{Kind: document.DateCell, Value: strings.TrimSuffix(value, ".000")}
 }
 
 // Line gathers the cells of one row.
@@ -131,7 +138,7 @@ func (l *Line) Put(column int, cell document.Cell) error {
 	if cell.Kind == document.EmptyCell {
 		return nil
 	}
-	if l.bytes += len(cell.Value); column >= MaxColumns || l.bytes > MaxRowBytes {
+	if l.bytes += len(cell.Value); column >= MaxColumns || l.bytes > maxRowBytes {
 		return ErrTooLarge
 	}
 	for len(l.Cells) <= column {

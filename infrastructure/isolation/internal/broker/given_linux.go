@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/rawfd"
 )
 
 // given is the last few files that the process was given for writing. Until it closes one, the guard takes whatever
@@ -27,7 +27,7 @@ func (g *given) add(stat *unix.Stat_t, flags uint64) {
 }
 
 // changeGiven alters a file through the process's own descriptor, if that is one for writing which it was given.
-func (b *Broker) changeGiven(n *notification, a alteration) (done bool, err error) {
+func (b *broker) changeGiven(n *notification, a alteration) (done bool, err error) {
 	if b.given.count == 0 || a.setID || a.onOpen == nil {
 		return false, nil
 	}
@@ -35,7 +35,7 @@ func (b *Broker) changeGiven(n *notification, a alteration) (done bool, err erro
 	if unknown != nil {
 		return false, nil // the longer way finds the file by its name
 	}
-	defer message.Close(fd)
+	defer rawfd.Close(fd)
 	var stat unix.Stat_t
 	flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
 	if access := flags & unix.O_ACCMODE; access != unix.O_WRONLY && access != unix.O_RDWR || unix.Fstat(fd, &stat) != nil ||
@@ -52,14 +52,14 @@ type lender struct {
 }
 
 // borrow returns a descriptor that shares its open file with one of the caller's.
-func (b *Broker) borrow(n *notification, fd int) (int, error) {
+func (b *broker) borrow(n *notification, fd int) (int, error) {
 	l := &b.lender
 	if l.thread == n.pid {
 		if borrowed, err := unix.PidfdGetfd(l.pidfd, fd, 0); err != unix.ESRCH {
 			return borrowed, err
 		}
 	}
-	message.Close(l.pidfd)
+	rawfd.Close(l.pidfd)
 	var err error
 	if l.pidfd, err = unix.PidfdOpen(int(n.pid), 0); err != nil { // only a process's first thread has its number
 		l.pidfd, err = unix.PidfdOpen(statusNumber(n.proc(), "Tgid", 10), 0)

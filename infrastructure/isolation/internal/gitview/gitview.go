@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/hostpath"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
 )
 
@@ -25,7 +26,7 @@ const (
 	stagedDir    = "staged/"
 )
 
-// Run runs a confined program in dir, with a read-only root, and returns its exit code.
+// Run runs a confined program in dir, with a read-only root, and returns its exit code. It kills the program when ctx ends.
 type Run func(ctx context.Context, dir string, argv []string, input string, output io.Writer) (int, error)
 
 // QueryEnv is for the programs that Run runs.
@@ -131,7 +132,7 @@ func (g *Git) forced(s *settingsWriter, checkouts []checkout, request *message.R
 		for _, file := range c.settingsFiles() {
 			text += s.ofRepository(file, c.top, 0)
 		}
-		if !message.Within(c.gitDir, g.dirs.Root) {
+		if !hostpath.Within(c.gitDir, g.dirs.Root) {
 			text += unsigned
 		}
 		if text != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpsandbox/mcp-sandbox/domain"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/host"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/message"
+	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/proxyenv"
 	"github.com/mcpsandbox/mcp-sandbox/infrastructure/isolation/internal/scratch"
 )
 
@@ -26,11 +27,11 @@ type Terms struct {
 // Furnish prepares HOME for commands, and returns their variables.
 func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 	carried, files := m.carried(terms)
+	m.furnishing.Lock()
+	defer m.furnishing.Unlock()
+	m.furniture = files
 	if err := scratch.Furnish(m.Home, files); err != nil {
-		scratch.Empty(m.Home) // a command has put something in the way, and HOME holds only caches
-		if err := scratch.Furnish(m.Home, files); err != nil {
-			return nil, domain.Unavailable.Wrapf(err, "the commands' home in the state directory cannot be prepared; free some space there, or set MCP_SANDBOX_STATE_DIR")
-		}
+		return nil, domain.Unavailable.Wrapf(err, "the commands' home in the state directory cannot be prepared; free some space there, or set MCP_SANDBOX_STATE_DIR")
 	}
 	env := host.NewEnv(string(m.Shell))
 	env.Set(slices.Concat(m.search.Env, carried)...)
@@ -39,7 +40,7 @@ func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 	}
 	env.Set(host.Passed(m.options.PassEnv)...)
 	if terms.Proxied { // each launch adds the port
-		env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(env["JAVA_TOOL_OPTIONS"] +
+		env[proxyenv.Java] = strings.TrimSpace(env[proxyenv.Java] +
 			" -Daether.connector.http.useSystemProperties=true -Dhttp.nonProxyHosts=" + strings.ReplaceAll(terms.Bypass, ",", "|"))
 	}
 	for name := range env {
@@ -48,6 +49,15 @@ func (m *Machine) Furnish(terms Terms) (host.Env, error) {
 		}
 	}
 	return env, nil
+}
+
+// KeepFurnished comes before each command, since any server on the root may have emptied HOME.
+func (m *Machine) KeepFurnished() {
+	m.furnishing.Lock()
+	defer m.furnishing.Unlock()
+	if len(m.furniture) > 0 && !scratch.IsFurnished(m.Home) {
+		_ = scratch.Furnish(m.Home, m.furniture) // without it, tools only miss the caches
+	}
 }
 
 // carried returns the variables and the files in HOME that give commands the user's registries, certificates and caches.
@@ -74,6 +84,6 @@ func (m *Machine) carried(terms Terms) (env []string, files []message.File) {
 
 // isReserved reports whether a variable is set later on, so that passing it would give it two values.
 func isReserved(name string, proxied bool) bool {
-	isProxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
+	isProxy := slices.Contains(proxyenv.Names(), strings.ToUpper(name))
 	return proxied && isProxy || strings.HasPrefix(name, "GIT_CONFIG_") || name == "GIT_OPTIONAL_LOCKS"
 }

@@ -53,6 +53,9 @@ type Machine struct {
 	scratchDir     string // all that commands may write on disk outside the root
 	claimed        atomic.Pointer[scratch.Slot]
 	meter          *scratch.Meter
+
+	furnishing sync.Mutex
+	furniture  []message.File // what HOME is to hold
 }
 
 // New looks at the machine, and makes the commands' HOME.
@@ -76,7 +79,7 @@ func New(options Options) (*Machine, error) {
 
 	m := &Machine{options: options, Limits: options.Limits.orDefaults(), scratchDir: path.Join(state, "scratch")}
 	m.Home = path.Join(m.scratchDir, homeName)
-	m.Slot = sync.OnceValues(func() (*scratch.Slot, error) { return m.claimSlot(homeName) })
+	m.Slot = UntilSuccess(func() (*scratch.Slot, error) { return m.claimSlot(homeName) })
 	m.meter = scratch.NewMeter(m.scratchDir, path.Join(state, "scratch-size"), m.Limits.Scratch)
 	m.Layout = host.NewLayout(host.Dirs{Root: options.Root, State: state, Home: userHome, OtherRoots: options.OtherRoots})
 	m.search = m.Layout.GrantToolchains(os.Getenv("PATH"))
@@ -138,7 +141,7 @@ func StateError(cause error) error {
 	return domain.Unavailable.Wrapf(cause, "the commands' files cannot be kept in the state directory; set MCP_SANDBOX_STATE_DIR to one that is writable")
 }
 
-// EmptyScratch removes all that commands have kept on disk outside the root. HOME must then be furnished again.
+// EmptyScratch removes all that commands have kept on disk outside the root, those of other servers too.
 func (m *Machine) EmptyScratch() {
 	scratch.Reset(m.scratchDir)
 	if slot := m.claimed.Load(); slot != nil {
