@@ -27,10 +27,6 @@ type installation struct {
 // locator finds interpreters. It uses nothing inside a root, since a command could have put it there.
 type locator struct{ roots []string }
 
-func newLocator(options Options) locator {
-	return locator{append([]string{options.Root}, options.OtherRoots...)}
-}
-
 // find returns the named interpreter, or else the first on PATH. It starts no process.
 func (l locator) find(name string) (string, error) {
 	if filepath.Base(name) != name && name != "" {

@@ -33,12 +33,12 @@ func TestNothingInsideTheRootIsUsed(t *testing.T) {
 
 	t.Chdir(root)
 	t.Setenv("PATH", "bin:"+root+":"+filepath.Dir(planted)+":"+elsewhere+":"+filepath.Dir(honest))
-	found, err := newLocator(Options{Root: root}).find("")
+	found, err := locator{[]string{root}}.find("")
 	require.NoError(t, err)
 	assert.Equal(t, honest, found)
 
 	for _, name := range []string{planted, "bin/python3", filepath.Join(elsewhere, "in-and-out"), filepath.Join(elsewhere, "python3"), filepath.Join(root, "python3")} {
-		_, err := newLocator(Options{Root: root}).find(name)
+		_, err := locator{[]string{root}}.find(name)
 		assert.ErrorContains(t, err, "inside the root", name)
 	}
 }

@@ -18,17 +18,17 @@ const startTimeout = 30 * time.Second
 
 // Options say which interpreter runs, and with how much.
 type Options struct {
-	Interpreter string   // a path or a name on PATH; empty is python3, or else python
-	Root        string   // canonical; no interpreter inside it is used
-	OtherRoots  []string // likewise
-	Memory      int64    // bytes for one process
-	OneShot     bool     // start no process ahead of need
+	Interpreter string // a path or a name on PATH; empty is python3, or else python
+	Root        string // canonical; no interpreter inside it is used
+	Memory      int64  // bytes for one process
+	OneShot     bool   // start no process ahead of need
 }
 
 // Runner implements port.Python.
 type Runner struct {
 	options  Options
 	isolator port.Isolator
+	locator  locator
 	find     func() (string, error)
 
 	lifetime context.Context // every process ends with it
@@ -46,9 +46,13 @@ type Runner struct {
 }
 
 // New returns a runner. It does no work until it is used.
-func New(options Options, isolator port.Isolator) *Runner {
+func New(options Options, isolator port.Isolator) *Runner { return NewBeside(nil, options, isolator) }
+
+// NewBeside is New where the assistant can write in other roots too, whose interpreters are not used either. The paths are canonical.
+func NewBeside(otherRoots []string, options Options, isolator port.Isolator) *Runner {
 	r := &Runner{options: options, isolator: isolator, spares: make(chan started, spareProcesses)}
-	r.find = sync.OnceValues(func() (string, error) { return newLocator(options).find(options.Interpreter) })
+	r.locator = locator{append([]string{options.Root}, otherRoots...)}
+	r.find = sync.OnceValues(func() (string, error) { return r.locator.find(options.Interpreter) })
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	return r
 }
@@ -106,7 +110,7 @@ func (r *Runner) installation(ctx context.Context) (*installation, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := newLocator(r.options).inspect(ctx, path)
+	found, err := r.locator.inspect(ctx, path)
 	if err != nil {
 		return nil, err
 	}

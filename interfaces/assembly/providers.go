@@ -217,9 +217,8 @@ func audience(s config.Config) string {
 
 // NewPython provides the port.Python.
 func NewPython(settings config.Config, paths *osfs.PathSandbox, isolator port.Isolator, options Options, c *Closing) (port.Python, func()) {
-	runner := python.New(python.Options{
-		Interpreter: settings.Python, Root: paths.SandboxRoot(), OtherRoots: settings.OtherRoots,
-		Memory: settings.PythonMemoryLimit, OneShot: options.Use != Lasting,
+	runner := python.NewBeside(settings.OtherRoots, python.Options{
+		Interpreter: settings.Python, Root: paths.SandboxRoot(), Memory: settings.PythonMemoryLimit, OneShot: options.Use != Lasting,
 	}, isolator)
 	return wrap[port.Python](options.Wrap.Python, runner), c.later(runner.Close)
 }
