@@ -2,18 +2,26 @@
 package tree
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
 // Remove is os.RemoveAll for a tree with directories that cannot be written or read, as Go's module cache and an overlay leave.
+// It goes entry by entry, which also works under Wine.
 func Remove(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // if this matters, RemoveAll says so
-		}
+	_ = os.Chmod(dir, 0o700) // if this matters, what follows says so
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	})
-	return os.RemoveAll(dir)
+	}
+	for _, entry := range entries {
+		remove := os.Remove
+		if entry.IsDir() {
+			remove = Remove
+		}
+		err = errors.Join(err, remove(filepath.Join(dir, entry.Name())))
+	}
+	return errors.Join(err, os.Remove(dir))
 }
